@@ -1,0 +1,53 @@
+# The front door. Meson does the building.
+PYTHON = /usr/bin/python3
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+NEED = scripts/install-packages
+
+.PHONY: all demo test test-programs unit lint format bench install clean
+
+all: build/build.ninja
+	ninja -C build systrail
+
+build/build.ninja:
+	$(NEED) build
+	meson setup build
+
+# The library and its unit tests again, under ASan and UBSan, with the fuzz targets.
+build/sanitize/build.ninja: | build/build.ninja
+	CC=clang meson setup build/sanitize -Dtests=true -Dfuzz=true -Db_sanitize=address,undefined \
+		-Db_lundef=false -Db_lto=false -Dwerror=true
+
+demo: all
+	$(AS_ROOT) build/systrail -c sh -c 'ls /etc/hostname /etc/no-such-file | wc -l'
+
+test-programs: build/build.ninja
+	$(NEED) build test
+	meson configure build -Dtests=true -Dwerror=true
+	ninja -C build
+
+unit: test-programs
+	$(MAKE) build/sanitize/build.ninja
+	meson test -C build --print-errorlogs
+	meson test -C build/sanitize --print-errorlogs
+
+test: unit
+	$(AS_ROOT) $(PYTHON) -B -m pytest -q tests
+
+lint: test-programs
+	$(NEED) lint
+	scripts/lint
+
+format:
+	scripts/lint --fix
+
+bench: test-programs
+	$(NEED) bench
+	$(AS_ROOT) unshare --mount $(PYTHON) -B bench/run.py $(SUITES)
+
+PREFIX = /usr/local
+install: build/build.ninja
+	meson configure build --prefix $(PREFIX)
+	meson install -C build
+
+clean:
+	rm -rf build

@@ -1,0 +1,210 @@
+// systrail trace
+#include "cli/cli.h"
+
+#include "cli/output.h"
+#include "os/os.h"
+#include "source/linux/trace.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DEFAULT_HANDLERS \
+	(ST_HANDLER_PROCESS | ST_HANDLER_FILE | ST_HANDLER_IMAGE | ST_HANDLER_TCP | ST_HANDLER_UDP)
+#define SMALLEST_BUFFER (64 * ST_KIB)
+#define LARGEST_BUFFER (1024 * ST_MIB)
+
+struct command {
+	struct st_trace_options options;
+	struct st_output output;
+	const char *user_name;
+	bool new_console;
+	struct st_user *invoker, *named_user; // the first is whoever ran sudo
+};
+
+static bool parse_buffer(void *member, const char *text, struct st_error *error)
+{
+	const uint64_t *size = member;
+	return st_option_size(member, text, error) &&
+	       ((*size >= SMALLEST_BUFFER && *size <= LARGEST_BUFFER) ||
+		st_fail(error, EINVAL, "'%s' is out of range; give a size from 64K to 1G", text));
+}
+
+static const char usage[] =
+	"Usage: systrail [trace] [OPTIONS] [--] COMMAND [ARG...]\n"
+	"\n"
+	"Shows what a program does with processes, files and the network, as it happens.\n"
+	"\n"
+	"  systrail -c make                      a build and all that it starts\n"
+	"  systrail --failed -f 'path ~ conf' nginx -t\n"
+	"  systrail -w run.jsonl curl localhost:8000\n";
+
+#define IN(member) offsetof(struct command, member)
+static const struct st_option trace_options[] = {
+	{ "children", 'c', NULL, "follow the target's descendants", st_option_flag,
+	  IN(options.follow_children) },
+	{ "duration", 0, "SECONDS", "end the trace after this long; the target runs on",
+	  st_option_seconds, IN(options.duration) },
+	{ "user", 0, "NAME", "run the command as NAME (under sudo the default is you)",
+	  st_option_text, IN(user_name) },
+	{ "buffer", 0, "SIZE", "the kernel's buffer for each processor (default 4M to 16M)",
+	  parse_buffer, IN(options.buffer_size) },
+	{ "backlog", 0, "SIZE", "the most disk space for events that wait for output (4G)",
+	  st_option_size, IN(options.backlog_size) },
+	{ "newconsole", 0, NULL, "accepted as in wtrace; it has no effect on Linux", st_option_flag,
+	  IN(new_console) },
+	{ 0 },
+};
+
+static struct st_trace *_Atomic running_trace;
+static struct st_pipeline *running_pipeline;
+
+// The first request ends the trace, the second stops printing its backlog, the third ends us.
+static void on_interrupt(void)
+{
+	static _Atomic int count;
+	int before = count++;
+	if (!running_trace || before >= 2)
+		_exit(ST_EXIT_SIGNAL_BASE + SIGINT);
+	running_pipeline->hurry = before > 0;
+	st_trace_interrupt(running_trace);
+}
+
+static bool choose_user(struct command *command, struct st_error *error)
+{
+	if (!st_user_behind_sudo(&command->invoker, error))
+		return false;
+	if (command->user_name && !(command->named_user = st_user_find(command->user_name, error)))
+		return false;
+	command->options.user = command->named_user ? command->named_user : command->invoker;
+	return true;
+}
+
+static bool choose_target(struct command *command, const struct st_command_line *line,
+			  struct st_error *error)
+{
+	command->options.command = line->operands;
+	return line->operands[0] ||
+	       st_fail(error, EINVAL, "name a command to trace, as in: systrail ls /tmp");
+}
+
+static bool complete_options(struct command *command, const struct st_command_line *line,
+			     struct st_error *error)
+{
+	const struct st_output *output = &command->output;
+	const struct st_format *format = st_output_stdout_format(output);
+	command->options.handlers = output->handlers ? output->handlers : DEFAULT_HANDLERS;
+	command->options.stdout_to_stderr = format && format->exclusive;
+	command->options.verbose = output->verbose;
+	return choose_target(command, line, error) && choose_user(command, error);
+}
+
+static void print_banner(const struct command *command, const struct st_trace *trace)
+{
+	const struct st_trace_options *options = &command->options;
+	struct st_buf line = { 0 };
+	st_buf_printf(&line, "tracing %s (%u)%s", options->command[0], st_trace_target(trace),
+		      options->follow_children ? " and its descendants" : "");
+	if (options->user)
+		st_buf_printf(&line, " as user %s%s", options->user->name,
+			      command->named_user ? "" : " (--user root keeps root)");
+	st_buf_printf(&line, " with %s; handlers: ", st_trace_backend_name(trace));
+	st_handlers_format(&line, options->handlers);
+	st_say("%s", st_buf_c_str(&line));
+	st_buf_free(&line);
+}
+
+static void print_closing_lines(const struct st_trace_report *report)
+{
+	uint64_t children = report->untraced_children;
+	if (children)
+		st_say("%" PRIu64 " child process%s not traced; -c follows children", children,
+		       children == 1 ? " was" : "es were");
+	if (report->running_count)
+		st_say("still running: %.*s", (int)report->running.size, report->running.data);
+	if (report->lost && report->backlog_error)
+		st_say("%" PRIu64
+		       " events were lost, because the backlog's temporary file failed: %s; set TMPDIR to a folder with room",
+		       report->lost, strerror(report->backlog_error));
+	else if (report->lost)
+		st_say("%" PRIu64
+		       " events were lost; collect less with --handlers, or raise --buffer and --backlog",
+		       report->lost);
+	if (report->skipped_runs)
+		st_say("the kernel skipped our programs %" PRIu64
+		       " times, for any process; events may be missing",
+		       report->skipped_runs);
+	if (report->clamped)
+		st_say("%" PRIu64 " event%s arrived late and took the time of the one before",
+		       report->clamped, report->clamped == 1 ? "" : "s");
+}
+
+static int status_of_failure(const struct st_error *error)
+{
+	st_say("%s", error->message);
+	return error->code == ST_COMMAND_NOT_FOUND || error->code == ST_COMMAND_NOT_RUNNABLE
+		       ? -error->code
+		       : ST_EXIT_TRACING_FAILED;
+}
+
+static int run_opened(struct command *command, struct st_trace *trace)
+{
+	struct st_output *output = &command->output;
+	struct st_error error;
+	if (!st_output_open(output, command->invoker, &error)) {
+		st_say("%s", error.message);
+		return ST_EXIT_ERROR;
+	}
+	running_pipeline = &output->pipeline;
+	running_trace = trace;
+	st_os_on_interrupt(on_interrupt);
+	print_banner(command, trace);
+	if (!st_output_begin(output, &error))
+		return status_of_failure(&error);
+
+	bool traced = st_trace_run(trace, &output->pipeline.consumer, &error);
+	const struct st_trace_report *report = st_trace_report(trace);
+	st_output_finish(output);
+	print_closing_lines(report);
+	if (!st_output_report(output))
+		return ST_EXIT_TRACING_FAILED;
+	if (!traced)
+		return status_of_failure(&error);
+	return WIFSIGNALED(report->wait_status)
+		       ? ST_EXIT_SIGNAL_BASE + WTERMSIG(report->wait_status)
+		       : WEXITSTATUS(report->wait_status);
+}
+
+static int run(struct command *command, const struct st_command_line *line)
+{
+	struct st_error error;
+	if (!complete_options(command, line, &error)) {
+		st_say("%s", error.message);
+		return ST_EXIT_ERROR;
+	}
+	struct st_trace *trace = st_trace_open(&command->options, &error);
+	int status = trace ? run_opened(command, trace) : status_of_failure(&error);
+	running_trace = NULL;
+	st_trace_close(trace);
+	return status;
+}
+
+int st_command_trace(char **arguments)
+{
+	struct command command = { .options.backlog_size = ST_DEFAULT_BACKLOG };
+	const struct st_option_group groups[] = {
+		{ "What to trace", trace_options, &command },
+		{ "What to show", st_output_options, &command.output },
+	};
+	struct st_command_line line = { usage, groups, ST_COUNT(groups), .stop_at_operand = true };
+	int status;
+	st_output_init(&command.output);
+	if (st_options_parse(&line, arguments, &status))
+		status = run(&command, &line);
+	st_pipeline_free(&command.output.pipeline);
+	st_user_free(command.invoker);
+	st_user_free(command.named_user);
+	return status;
+}

@@ -1,0 +1,172 @@
+// The eBPF back end.
+#include "source/linux/backend.h"
+
+#include "source/linux/bpf/object.h"
+#include "source/linux/bpf/rings.h"
+#include "source/linux/clock.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// The same programs twice: with loads that need Linux 6.2, and with helper calls in their place.
+extern const struct st_str st_tracer_direct, st_tracer_portable;
+
+#define BUFFER_BUDGET (32 * ST_MIB)
+#define SMALLEST_DEFAULT_RING (4 * ST_MIB)
+#define LARGEST_DEFAULT_RING (16 * ST_MIB)
+// A record is stamped a moment before it is in its ring. Waiting this long keeps it in order.
+#define SETTLING_TIME ((uint64_t)ST_MILLISECOND)
+
+struct bpf_backend {
+	struct st_backend backend;
+	struct st_bpf_object programs;
+	struct st_rings rings;
+	struct st_bpf_config config;
+	size_t ring_size;
+	int counters_fd;
+	uint64_t reported_losses;
+	bool halted;
+};
+
+static bool configure(struct bpf_backend *self, const struct st_trace_options *options,
+		      const struct st_calls *calls, struct st_error *error)
+{
+	struct st_bpf_config *config = &self->config;
+	struct stat namespace;
+	if (stat("/proc/self/ns/pid", &namespace) != 0)
+		return st_fail_errno(error, "cannot tell our pid namespace; mount /proc");
+	config->pid_namespace = (uint32_t) namespace.st_ino;
+	config->follow_children = options->follow_children;
+	config->want_images = options->handlers & ST_HANDLER_IMAGE;
+	config->want_tcp = options->handlers & ST_HANDLER_TCP;
+	config->ring_count =
+		(uint32_t)ST_MIN(ST_MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), ST_MAX_RINGS);
+	memcpy(config->plans, calls->plans, sizeof config->plans);
+
+	uint64_t size = ST_MIN(ST_MAX(BUFFER_BUDGET / config->ring_count, SMALLEST_DEFAULT_RING),
+			       LARGEST_DEFAULT_RING);
+	size = options->buffer_size ? options->buffer_size : size;
+	self->ring_size = (size_t)1 << (63 - __builtin_clzll(size));
+	return true;
+}
+
+static struct bpf_map *ring_map(const struct bpf_backend *self, uint32_t index)
+{
+	char name[16];
+	snprintf(name, sizeof name, "ring%u", index);
+	return bpf_object__find_map_by_name(self->programs.object, name);
+}
+
+static bool load(struct bpf_backend *self, struct st_str image, struct st_error *error)
+{
+	st_bpf_object_close(&self->programs);
+	if (!st_bpf_object_open(&self->programs, image, ST_BYTES(self->config), error))
+		return false;
+	for (uint32_t i = 0; i < ST_MAX_RINGS; i++) {
+		bpf_map__set_max_entries(ring_map(self, i), (uint32_t)self->ring_size);
+		bpf_map__set_autocreate(ring_map(self, i), i < self->config.ring_count);
+	}
+	struct bpf_program *program;
+	bpf_object__for_each_program(
+		program,
+		self->programs.object) if (st_str_starts(st_str_of(bpf_program__name(program)),
+							 ST_STR("on_tcp")))
+		bpf_program__set_autoload(program, self->config.want_tcp);
+	return st_bpf_object_load(&self->programs, error);
+}
+
+static bool map_rings(struct bpf_backend *self, struct st_error *error)
+{
+	self->counters_fd = bpf_object__find_map_fd_by_name(self->programs.object, ".bss");
+	self->backend.fd = epoll_create1(EPOLL_CLOEXEC);
+	for (uint32_t i = 0; i < self->config.ring_count; i++) {
+		int fd = bpf_map__fd(ring_map(self, i));
+		// Edge-triggered, because the newest records stay in the ring while they settle.
+		if (epoll_ctl(self->backend.fd, EPOLL_CTL_ADD, fd,
+			      &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) != 0)
+			return st_fail_errno(error, "cannot wait for the kernel's buffer");
+		if (!st_rings_add(&self->rings, fd, self->ring_size, error))
+			return false;
+	}
+	return true;
+}
+
+static bool follow(struct st_backend *backend, const struct st_child *child, int pidfd,
+		   struct st_error *error)
+{
+	struct bpf_backend *self = (struct bpf_backend *)backend;
+	struct st_task_state state = { .mode = ST_MODE_ARMED };
+	int tasks = bpf_object__find_map_fd_by_name(self->programs.object, "tasks");
+	return bpf_map_update_elem(tasks, &pidfd, &state, BPF_ANY) == 0 ||
+	       st_fail_errno(error, "cannot mark process %d for tracing", child->pid);
+}
+
+// Losses happen when a ring is full, so their place is after what has just been drained.
+static enum st_drained report_losses(struct bpf_backend *self, uint64_t lost,
+				     struct st_backlog *backlog)
+{
+	struct st_lost_record record = { { .size = sizeof record, .type = ST_RECORD_LOST },
+					 lost - self->reported_losses };
+	char *room = st_backlog_reserve(backlog);
+	if (!room)
+		return ST_DRAINED_BLOCKED;
+	memcpy(room, &record, sizeof record);
+	st_backlog_commit(backlog, sizeof record);
+	self->reported_losses = lost;
+	return ST_DRAINED_SOME;
+}
+
+static enum st_drained drain(struct st_backend *backend, struct st_backlog *backlog)
+{
+	struct bpf_backend *self = (struct bpf_backend *)backend;
+	struct epoll_event wakeups[ST_MAX_RINGS];
+	struct st_bpf_counters counters = { .lost = self->reported_losses };
+	epoll_wait(backend->fd, wakeups, ST_MAX_RINGS, 0);
+	bpf_map_lookup_elem(self->counters_fd, &(uint32_t){ 0 }, &counters);
+	uint64_t until = st_record_time() - (self->halted ? 0 : SETTLING_TIME);
+	enum st_drained drained = st_rings_drain(&self->rings, until, backlog);
+	if (drained == ST_DRAINED_BLOCKED || counters.lost == self->reported_losses)
+		return drained;
+	return report_losses(self, counters.lost, backlog);
+}
+
+static void halt(struct st_backend *backend, struct st_trace_report *report)
+{
+	struct bpf_backend *self = (struct bpf_backend *)backend;
+	report->skipped_runs = st_bpf_object_detach(&self->programs);
+	self->halted = true;
+}
+
+static void close_backend(struct st_backend *backend)
+{
+	struct bpf_backend *self = (struct bpf_backend *)backend;
+	st_rings_free(&self->rings);
+	st_bpf_object_close(&self->programs);
+	if (backend->fd >= 0)
+		close(backend->fd);
+	free(self);
+}
+
+struct st_backend *st_bpf_open(const struct st_trace_options *options, const struct st_calls *calls,
+			       struct st_error *error)
+{
+	struct bpf_backend *self = calloc(1, sizeof *self);
+	if (!self) {
+		st_fail_memory(error);
+		return NULL;
+	}
+	self->backend = (struct st_backend){ "eBPF", -1, follow, drain, halt, close_backend };
+	st_bpf_set_verbose(options->verbose);
+	if (configure(self, options, calls, error) &&
+	    (load(self, st_tracer_direct, error) ||
+	     (error->code != EPERM && load(self, st_tracer_portable, error))) &&
+	    map_rings(self, error) && st_bpf_object_attach(&self->programs, error))
+		return &self->backend;
+	close_backend(&self->backend);
+	return NULL;
+}

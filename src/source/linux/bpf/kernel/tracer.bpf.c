@@ -1,0 +1,17 @@
+// The eBPF programs of a live trace. They are one translation unit, because linking several
+// would need bpftool at build time.
+#include "source/linux/bpf/kernel/types.h"
+
+#include "source/linux/bpf/config.h"
+
+// The kernel offers its tracing helpers only to programs under a GPL-compatible licence.
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "output.bpf.c"
+#include "names.bpf.c"
+#include "scope.bpf.c"
+#include "lives.bpf.c"
+#include "calls.bpf.c"
+#include "tcp.bpf.c"
+// NOLINTEND(bugprone-suspicious-include)

@@ -1,0 +1,26 @@
+// Loads and attaches eBPF programs that are embedded in ours.
+#pragma once
+
+#include "base/error.h"
+
+#include <bpf/libbpf.h>
+
+#define ST_MAX_LINKS 32
+
+// Starts zeroed.
+struct st_bpf_object {
+	struct bpf_object *object;
+	struct bpf_link *links[ST_MAX_LINKS];
+	size_t link_count;
+};
+
+// Whether libbpf explains itself on standard error.
+void st_bpf_set_verbose(bool verbose);
+// `config` becomes the programs' read-only data.
+bool st_bpf_object_open(struct st_bpf_object *self, struct st_str image, struct st_str config,
+			struct st_error *error);
+bool st_bpf_object_load(struct st_bpf_object *self, struct st_error *error);
+bool st_bpf_object_attach(struct st_bpf_object *self, struct st_error *error);
+// Returns how often the kernel did not run a program because it was running already.
+uint64_t st_bpf_object_detach(struct st_bpf_object *self);
+void st_bpf_object_close(struct st_bpf_object *self);

@@ -1,0 +1,33 @@
+// Turns either back end's records into events.
+#pragma once
+
+#include "event/event.h"
+#include "source/linux/calls.h"
+#include "source/linux/decode/tasks.h"
+
+struct st_decoder {
+	// Set by the owner. The rest starts zeroed.
+	struct st_consumer *consumer;
+	const struct st_calls *calls;
+	uint32_t handlers;
+	int64_t wall_clock_offset; // added to a record's time
+
+	uint64_t lost, clamped, untraced_children;
+	bool refused; // the consumer has asked to end the trace
+	bool out_of_memory;
+
+	struct st_tasks tasks;
+	struct st_map connecting; // by socket inode
+	uint64_t latest_time;
+
+	// The event being made.
+	struct st_event event;
+	struct st_fields fields;
+	struct st_buf payload, path, second_path, scratch, error_name;
+};
+
+// Decodes the whole records at the start of `records`, and returns how many bytes they took.
+size_t st_decoder_feed(struct st_decoder *decoder, struct st_str records);
+// Emits what was still waiting for its outcome when the trace ended at `time`.
+void st_decoder_finish(struct st_decoder *decoder, uint64_t time);
+void st_decoder_free(struct st_decoder *decoder);

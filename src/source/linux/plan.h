@@ -1,0 +1,132 @@
+// What a back end collects for each system call. The plans come from the one table of calls, so
+// neither back end knows any call by name. The eBPF programs include this too.
+#pragma once
+
+#include "source/linux/wire.h"
+
+// A call is identified by its number plus one of these.
+enum st_call_base {
+	ST_CALLS_PER_ABI = 640,
+	ST_CALLS_NATIVE = 0,
+	ST_CALLS_32_BIT = ST_CALLS_PER_ABI,
+	ST_CALLS_SOCKETCALL = 2 * ST_CALLS_PER_ABI, // by socketcall's first argument
+	ST_SOCKETCALLS = 21,
+	ST_CALL_COUNT = ST_CALLS_SOCKETCALL + ST_SOCKETCALLS,
+};
+
+enum st_action {
+	ST_WATCH, // no handler covers it: record it only if it is refused
+	ST_IGNORE,
+	ST_COLLECT,
+	ST_COLLECT_IF_FILE_BACKED, // mmap
+	ST_COLLECT_IF_LOCKING,	   // fcntl
+	ST_COLLECT_IF_FAILED,	   // exec, whose success has its own record
+	ST_COLLECT_SOCKETCALL,
+};
+
+enum st_operand_kind {
+	ST_ON_NOTHING,
+	ST_ON_FD,
+	ST_ON_DIRECTORY, // a descriptor or AT_FDCWD; the item with the same index is a path from it
+	ST_ON_CWD,	 // the same, for a call that takes no descriptor
+};
+
+// The back end leaves the file position, or ST_UNKNOWN, in the argument `position_arg`.
+enum st_position {
+	ST_POSITION_NONE,
+	ST_POSITION_CURSOR,
+	ST_POSITION_VALUE,	// the argument; -1 means the cursor
+	ST_POSITION_POINTER,	// the argument points at it; NULL means the cursor
+	ST_POSITION_POINTER_32, // the same, with 32 bits
+};
+
+struct st_operand_plan {
+	uint8_t kind, arg;
+	uint8_t position, position_arg;
+	bool writes; // so O_APPEND decides the position
+};
+
+// Memory of the program that the record carries. It is read when the call returns: by then the
+// kernel has faulted it in.
+enum st_item_kind {
+	ST_ITEM_NONE,
+	ST_ITEM_STRING,
+	ST_ITEM_STRUCT,	     // `size` bytes
+	ST_ITEM_RESULT,	     // as many bytes as the call returns
+	ST_ITEM_ADDRESS,     // its size is the next argument
+	ST_ITEM_ADDRESS_OUT, // the next argument points at its size
+	ST_ITEM_MESSAGE,     // the address in a struct msghdr
+	ST_ITEM_MESSAGE_OUT, // the same, if the call succeeded
+};
+
+struct st_item_plan {
+	uint8_t kind, arg, size;
+};
+
+enum st_sequel {
+	ST_THEN_NOTHING,
+	ST_THEN_CLOSED,	  // the descriptor is gone, so all about it is collected on entry
+	ST_THEN_NEW_FD,	  // the result is a descriptor
+	ST_THEN_NEW_PAIR, // the argument `sequel_arg` points at two
+	ST_THEN_REBOUND,  // the call may have given its socket an address
+	ST_THEN_MESSAGES, // the same, and each struct mmsghdr that it filled gets a record
+	ST_THEN_ARGV,	  // `sequel_arg` is a command line
+};
+
+struct st_call_plan {
+	uint8_t action;
+	uint8_t kinds; // bit N: collect it on an object of st_object_kind N
+	struct st_operand_plan on[2];
+	struct st_item_plan items[2]; // the first can only be a string
+	uint8_t sequel, sequel_arg;
+	// How a 32-bit program passes the arguments.
+	uint8_t in_memory; // this many of them, at the address in the last register that it uses
+	uint8_t wide;	   // bit N: argument N takes two registers
+	uint8_t padded;	   // bit N: an unused register comes before argument N
+};
+
+enum {
+	ST_AT_FDCWD = -100,
+	ST_MAP_ANONYMOUS = 0x20,
+	ST_SOCKADDR_MAX = 128,
+};
+
+// F_GETLK, F_SETLK and F_SETLKW, their 64 and OFD forms, and F_SETLEASE.
+#define ST_LOCK_COMMANDS (UINT64_C(7) << 5 | UINT64_C(7) << 12 | UINT64_C(7) << 36)
+#define ST_SET_LEASE 1024
+
+static inline bool st_call_is_collected(const struct st_call_plan *plan, const uint64_t *args)
+{
+	uint32_t command = (uint32_t)args[1];
+	if (plan->action == ST_COLLECT_IF_FILE_BACKED)
+		return !(args[3] & ST_MAP_ANONYMOUS);
+	if (plan->action == ST_COLLECT_IF_LOCKING)
+		return command < 64 ? ST_LOCK_COMMANDS >> command & 1 : command == ST_SET_LEASE;
+	return plan->action >= ST_COLLECT;
+}
+
+static inline bool st_call_is_32_bit(uint32_t call)
+{
+	return call >= ST_CALLS_32_BIT && call < ST_CALL_COUNT;
+}
+
+// Turns a 32-bit program's registers into the arguments that a 64-bit one would pass.
+static inline void st_call_widen(const struct st_call_plan *plan, uint64_t *args)
+{
+	for (int i = 0; i < ST_CALL_ARGS - 1; i++) {
+		if (plan->padded >> i & 1)
+			for (int j = i; j < ST_CALL_ARGS - 1; j++)
+				args[j] = args[j + 1];
+		if (plan->wide >> i & 1) {
+			args[i] |= args[i + 1] << 32;
+			for (int j = i + 1; j < ST_CALL_ARGS - 1; j++)
+				args[j] = args[j + 1];
+		}
+	}
+}
+
+// Where a second descriptor goes, given where the first went.
+static inline uint32_t st_slot_for(uint32_t fd, uint32_t taken)
+{
+	return fd % ST_FD_SLOTS == taken ? ST_SLOT_SPARE : fd % ST_FD_SLOTS;
+}

@@ -1,0 +1,11 @@
+# As a test, each target makes a short run with a fixed seed. `make fuzz` runs them for longer.
+foreach name : [
+]
+  target = executable(
+    name,
+    name + '.c',
+    dependencies: systrail_library,
+    link_args: '-fsanitize=fuzzer',
+  )
+  test('fuzz ' + name, target, args: ['-runs=20000', '-seed=1'])
+endforeach

@@ -1,0 +1,6 @@
+subdir('unit')
+if get_option('fuzz')
+  subdir('fuzz')
+else
+  subdir('programs')
+endif
