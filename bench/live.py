@@ -106,7 +106,7 @@ def real_programs(bench: Bench) -> None:
     tree = str(make_tree(bench.folder))
     programs = {
         "tar of the headers": ["/bin/tar", "cf", "out.tar", *[tree + "/."] * 4],
-        "grep -r in them": ["/bin/grep", "-rc", "systrail", *[tree] * 6],
+        "grep -r in them": ["/bin/grep", "-rc", "size_t", *[tree] * 6],
         "make -j2, a process a file": ["/usr/bin/make", "-sj2", "-C", tree],
     }
     start_up = start_up_times(bench, FAST + SLOW)

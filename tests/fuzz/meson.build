@@ -1,5 +1,8 @@
 # As a test, each target makes a short run with a fixed seed. `make fuzz` runs them for longer.
 foreach name : [
+  'filter',
+  'payload',
+  'records',
 ]
   target = executable(
     name,

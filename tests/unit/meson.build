@@ -1,5 +1,9 @@
 cmocka = dependency('cmocka')
 foreach name : [
+  'base',
+  'filter',
+  'linux',
+  'payload',
 ]
   test(name, executable(name, name + '.c', dependencies: [systrail_library, cmocka]))
 endforeach

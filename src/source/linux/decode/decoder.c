@@ -7,7 +7,7 @@
 #define FIRST_RESTART_CODE 512
 #define LAST_RESTART_CODE 516
 
-static enum st_outcome outcome_of(int error)
+static uint8_t outcome_of(int error)
 {
 	switch (error) {
 	case ENOENT:

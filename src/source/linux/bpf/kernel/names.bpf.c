@@ -6,6 +6,7 @@
 
 #define MAX_PATH_STEPS ST_PATH_MAX
 #define INLINE_PATH_STEPS 8
+#define SHORT_NAME 32
 
 // Returned in place of a kind of object.
 enum {
@@ -85,6 +86,7 @@ static __always_inline long fingerprint_step(uint32_t step, struct walk *walk)
 	return 0;
 }
 
+// The first steps are inline, since bpf_loop makes a call for each.
 static __always_inline void fingerprint_path(struct walk *walk)
 {
 	struct walk near = *walk; // a copy whose address is never taken stays in registers
@@ -99,7 +101,27 @@ static __always_inline void fingerprint_path(struct walk *walk)
 	bpf_loop(MAX_PATH_STEPS, fingerprint_step, walk, 0);
 }
 
-// Builds the path backwards, so that it ends at ST_PATH_MAX.
+// Copies the bytes that end at `from_end` so that they end at `to_end`. It may change up to
+// SHORT_NAME bytes before them.
+static __always_inline void copy_backwards(char *to_end, const char *from_end, uint64_t size)
+{
+#ifdef ST_DIRECT_READS
+	if (size <= SHORT_NAME) {
+		for (int word = 1; word <= SHORT_NAME / 8; word++)
+			((uint64_t *)to_end)[-word] = peek((const uint64_t *)from_end - word);
+		return;
+	}
+#endif
+	uint64_t before = at_most(ST_NAME_MAX - size, ST_NAME_MAX);
+	bpf_probe_read_kernel(to_end - ST_NAME_MAX + before, (uint32_t)size, from_end - size);
+}
+
+// The text of a name grows downwards, and its record's fixed part then goes before it.
+static __always_inline char *text_start(struct scratch *scratch)
+{
+	return scratch->name + NAME_HEADROOM + at_most(scratch->at, ST_PATH_MAX);
+}
+
 static long copy_step(uint32_t step, struct walk *walk)
 {
 	struct scratch *scratch = walk->scratch;
@@ -109,15 +131,13 @@ static long copy_step(uint32_t step, struct walk *walk)
 		return 1;
 	if (!component)
 		return 0;
-	uint32_t size = GET(component, d_name.hash_len) >> 32 & 0xff;
-	if (size >= scratch->at) {
-		scratch->out.head.flags |= ST_NAME_CUT;
+	uint64_t size = at_most(GET(component, d_name.hash_len) >> 32, ST_NAME_MAX);
+	scratch->cut = size >= scratch->at;
+	if (scratch->cut)
 		return 1;
-	}
-	scratch->at -= size + 1;
-	char *start = scratch->path + at_most(scratch->at, ST_PATH_MAX - 1);
-	*start = '/';
-	bpf_probe_read_kernel(start + 1, at_most(size, 0xff), GET(component, d_name.name));
+	copy_backwards(text_start(scratch), (const char *)GET(component, d_name.name) + size, size);
+	scratch->at -= (uint32_t)size + 1;
+	*text_start(scratch) = '/';
 	return 0;
 }
 
@@ -131,16 +151,22 @@ struct subject {
 	struct st_endpoints endpoints;
 };
 
-static __always_inline void copy_path(struct scratch *scratch, struct subject *subject)
+static __always_inline void copy_text(struct scratch *scratch, struct subject *subject)
 {
-	struct walk walk = { .scratch = scratch };
-	start_walk(&walk, (void *)subject->path);
 	scratch->at = ST_PATH_MAX;
-	bpf_loop(MAX_PATH_STEPS, copy_step, &walk, 0);
-	uint64_t start = at_most(scratch->at, ST_PATH_MAX),
-		 size = at_most(ST_PATH_MAX - start, ST_PATH_MAX);
-	bpf_probe_read_kernel(&scratch->out.name + 1, size, scratch->path + start);
-	scratch->out.head.size += (uint16_t)size;
+	scratch->cut = false;
+	if (subject->kind == ST_OBJECT_TCP || subject->kind == ST_OBJECT_UDP) {
+		((struct st_endpoints *)text_start(scratch))[-1] = subject->endpoints;
+		scratch->at -= sizeof subject->endpoints;
+	} else if (subject->path) {
+		struct walk walk = { .scratch = scratch };
+		start_walk(&walk, (void *)subject->path);
+		bpf_loop(MAX_PATH_STEPS, copy_step, &walk, 0);
+	} else {
+		uint64_t size = at_most(subject->text_size, ST_NAME_MAX);
+		copy_backwards(text_start(scratch), (const char *)subject->text + size, size);
+		scratch->at -= (uint32_t)size;
+	}
 }
 
 __noinline int send_name(struct st_task_state *state, struct subject *subject)
@@ -148,22 +174,13 @@ __noinline int send_name(struct st_task_state *state, struct subject *subject)
 	struct scratch *scratch = state && subject ? scratch_of(subject->program) : NULL;
 	if (!scratch)
 		return NAME_LOST;
-	struct st_name_record *record = &scratch->out.name;
-	*record = (struct st_name_record){ head_of(state, ST_RECORD_NAME, sizeof *record),
-					   subject->inode, subject->magic, subject->slot,
-					   subject->kind };
-	record->head.flags = subject->flags;
-	if (subject->kind == ST_OBJECT_TCP || subject->kind == ST_OBJECT_UDP) {
-		*(struct st_endpoints *)(record + 1) = subject->endpoints;
-		record->head.size += sizeof subject->endpoints;
-	} else if (subject->path) {
-		copy_path(scratch, subject);
-	} else {
-		uint64_t size = at_most(subject->text_size, 0xff);
-		bpf_probe_read_kernel(record + 1, size, (void *)subject->text);
-		record->head.size += (uint16_t)size;
-	}
-	if (!write_record(&scratch->out, at_most(record->head.size, ST_RECORD_MAX)))
+	copy_text(scratch, subject);
+	struct st_name_record *record = (struct st_name_record *)text_start(scratch) - 1;
+	uint64_t size = sizeof *record + at_most(ST_PATH_MAX - scratch->at, ST_PATH_MAX);
+	*record = (struct st_name_record){ head_of(state, ST_RECORD_NAME, size), subject->inode,
+					   subject->magic, subject->slot, subject->kind };
+	record->head.flags = subject->flags | (scratch->cut ? ST_NAME_CUT : 0);
+	if (!write_record(record, size))
 		return NAME_LOST;
 	state->fingerprints[at_most(subject->slot, ST_SLOT_COUNT - 1)] = subject->fingerprint;
 	return subject->kind;

@@ -40,7 +40,6 @@ struct large_record {
 	union {
 		struct st_record head;
 		struct st_call_record call;
-		struct st_name_record name;
 		struct st_task_record task;
 		char bytes[2 * ST_RECORD_MAX]; // twice, so the verifier needs no sum of bounds
 	};
@@ -57,12 +56,16 @@ struct small_record {
 	};
 };
 
+#define ST_NAME_MAX 255
+#define NAME_HEADROOM 256
+
 struct scratch {
 	struct large_record out;
 	// Loops keep their counters here, where the verifier does not follow every value.
 	uint32_t at, index;
 	uint64_t offset;
-	char path[ST_PATH_MAX + 256];
+	bool cut;
+	_Alignas(8) char name[NAME_HEADROOM + 2 * ST_PATH_MAX]; // twice, for the same reason
 };
 
 struct {
