@@ -40,6 +40,9 @@ library_sources = files(
   'source/linux/decode/tcp.c',
   'source/linux/launch.c',
   'source/linux/trace.c',
+  'symbols/files.c',
+  'symbols/kernel.c',
+  'symbols/ranges.c',
 )
 cli_sources = files(
   'cli/main.c',
