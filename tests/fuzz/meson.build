@@ -3,6 +3,7 @@ foreach name : [
   'filter',
   'payload',
   'records',
+  'kallsyms',
 ]
   target = executable(
     name,

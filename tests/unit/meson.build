@@ -4,6 +4,7 @@ foreach name : [
   'filter',
   'linux',
   'payload',
+  'kernel_symbols',
 ]
   test(name, executable(name, name + '.c', dependencies: [systrail_library, cmocka]))
 endforeach
