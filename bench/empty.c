@@ -10,7 +10,7 @@ int main(void)
 {
 	struct st_bpf_object programs = { 0 };
 	struct st_error error;
-	if (!st_bpf_object_open(&programs, st_empty, ST_STR(""), &error) ||
+	if (!st_bpf_object_open(&programs, st_empty, &error) ||
 	    !st_bpf_object_load(&programs, &error) || !st_bpf_object_attach(&programs, &error))
 		errx(1, "%s", error.message);
 	puts("ready");

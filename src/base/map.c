@@ -24,10 +24,15 @@ static size_t node_bytes(const struct st_map_node *node)
 }
 
 // Traced programs choose the keys. The seed, an address, keeps them from choosing collisions.
-static uint32_t hash_of(struct st_str key)
+uint64_t st_hash(struct st_str bytes)
 {
 	static const char seed;
-	return (uint32_t)XXH3_64bits_withSeed(key.data, key.size, (uintptr_t)&seed);
+	return XXH3_64bits_withSeed(bytes.data, bytes.size, (uintptr_t)&seed);
+}
+
+static uint32_t hash_of(struct st_str key)
+{
+	return (uint32_t)st_hash(key);
 }
 
 static struct st_map_node **bucket_of(const struct st_map *map, uint32_t hash)

@@ -10,6 +10,8 @@ struct st_map {
 	size_t bytes; // held by the entries, for callers that keep to a budget
 };
 
+uint64_t st_hash(struct st_str bytes);
+
 void *st_map_find(const struct st_map *map, struct st_str key);
 // The key's value, added as `value_size` zero bytes if it is new; NULL without memory.
 void *st_map_obtain(struct st_map *map, struct st_str key, size_t value_size);

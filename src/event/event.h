@@ -35,6 +35,12 @@ struct st_event {
 	struct st_str payload;
 };
 
+// A process that was there before the trace, and so has no start event.
+struct st_known_process {
+	uint32_t pid, ppid;
+	struct st_str name;
+};
+
 // Where a source delivers. The first two return false to end the trace.
 struct st_consumer {
 	bool (*event)(struct st_consumer *self, const struct st_event *event);
@@ -42,4 +48,5 @@ struct st_consumer {
 	bool (*idle)(struct st_consumer *self);
 	// One line that the user should read, such as a limit that applies to this trace.
 	void (*notice)(struct st_consumer *self, const char *line);
+	void (*process)(struct st_consumer *self, const struct st_known_process *process);
 };

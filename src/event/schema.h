@@ -83,7 +83,10 @@ enum st_field_role {
 	ST_FIELD_PARENT,
 	ST_FIELD_EXIT_CODE,
 	ST_FIELD_SIGNAL,
-	ST_FIELD_OPERATION, // the system call
+	ST_FIELD_OPERATION, // the system call, or the handler
+	ST_FIELD_KIND,
+	ST_FIELD_TOTAL_TIME,
+	ST_FIELD_LONGEST_TIME,
 	ST_FIELD_COUNT,
 };
 
@@ -110,6 +113,8 @@ enum st_role {
 	ST_ROLE_CONNECT,
 	ST_ROLE_INPUT, // the handler tells files, TCP and UDP apart
 	ST_ROLE_OUTPUT,
+	ST_ROLE_INTERRUPT,
+	ST_ROLE_DEFERRED_WORK,
 	ST_ROLE_LOST,
 };
 

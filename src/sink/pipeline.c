@@ -61,9 +61,21 @@ static bool on_idle(struct st_consumer *consumer)
 	return pipeline->failure.code == 0;
 }
 
+static void on_process(struct st_consumer *consumer, const struct st_known_process *process)
+{
+	struct st_pipeline *pipeline = (struct st_pipeline *)consumer;
+	if (pipeline->summary)
+		st_summary_add_process(pipeline->summary, process);
+}
+
+static void ignore_notice(struct st_consumer *consumer, const char *line)
+{
+	(void)consumer, (void)line;
+}
+
 void st_pipeline_init(struct st_pipeline *pipeline)
 {
-	*pipeline = (struct st_pipeline){ .consumer = { .event = on_event, .idle = on_idle } };
+	*pipeline = (struct st_pipeline){ .consumer = { on_event, on_idle, ignore_notice, on_process } };
 }
 
 static bool add_sink(struct st_pipeline *pipeline, const struct st_format *format,
@@ -111,6 +123,13 @@ bool st_pipeline_begin(struct st_pipeline *pipeline, struct st_error *error)
 			return false;
 	pipeline->begun = true;
 	return true;
+}
+
+void st_pipeline_descriptors(const struct st_pipeline *pipeline, int fds[ST_MAX_SINKS + 1])
+{
+	for (size_t i = 0; i < pipeline->sink_count; i++)
+		fds[i] = pipeline->sinks[i].file.fd;
+	fds[pipeline->sink_count] = -1;
 }
 
 void st_pipeline_finish(struct st_pipeline *pipeline)

@@ -32,6 +32,8 @@ bool st_pipeline_add_stdout(struct st_pipeline *pipeline, const struct st_format
 bool st_pipeline_add_file(struct st_pipeline *pipeline, const char *path,
 			  const struct st_user *owner, struct st_error *error);
 bool st_pipeline_begin(struct st_pipeline *pipeline, struct st_error *error);
+// The descriptors that the sinks write to, and then -1.
+void st_pipeline_descriptors(const struct st_pipeline *pipeline, int fds[ST_MAX_SINKS + 1]);
 // Writes what is buffered and closes the files; see `failure`.
 void st_pipeline_finish(struct st_pipeline *pipeline);
 void st_pipeline_free(struct st_pipeline *pipeline);

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from tracing import Tracer
 
-BACKENDS = ["bpf"]
+BACKENDS = ["bpf", "ptrace"]
 
 
 @pytest.fixture(autouse=True)

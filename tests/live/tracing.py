@@ -69,7 +69,7 @@ class Tracer:
         self.started = []
 
     def command(self, *arguments):
-        return [SYSTRAIL, *map(os.fspath, map(_word, arguments))]
+        return [SYSTRAIL, "--backend", self.backend, *map(os.fspath, map(_word, arguments))]
 
     def plain(self, *arguments, **options):
         return run(*self.command(*arguments), cwd=self.folder, **options)

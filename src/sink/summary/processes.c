@@ -29,27 +29,32 @@ static struct st_process_node *find(const struct st_process_tree *tree, uint32_t
 	return running ? running->node : NULL;
 }
 
-static struct st_process_node *add_node(struct st_process_tree *tree, struct st_view *view)
+static struct st_process_node *add_node(struct st_process_tree *tree, const struct st_known_process *process)
 {
-	const struct st_event *event = view->event;
 	size_t serial = tree->nodes.count;
-	struct st_process_node *parent =
-		find(tree, (uint32_t)st_view_number(view, ST_FIELD_PARENT, ST_NO_ID));
+	struct st_process_node *parent = find(tree, process->ppid);
 	struct st_process_node *node = st_table_row(&tree->nodes, ST_BYTES(serial), sizeof *node);
 	struct running *running =
-		node ? st_map_obtain(&tree->running, ST_BYTES(event->pid), sizeof *running)
-		     : st_map_find(&tree->running, ST_BYTES(event->pid));
+		node ? st_map_obtain(&tree->running, ST_BYTES(process->pid), sizeof *running)
+		     : st_map_find(&tree->running, ST_BYTES(process->pid));
 	if (running)
 		running->node = node;
 	if (!node)
 		return NULL;
-	*node = (struct st_process_node){ .parent = parent, .pid = event->pid, .alike = 1 };
-	st_buf_str(&node->name, event->process_name);
+	*node = (struct st_process_node){ .parent = parent, .pid = process->pid, .alike = 1 };
+	st_buf_str(&node->name, process->name);
 	struct st_process_node **first = parent ? &parent->first_child : &tree->first_root;
 	struct st_process_node **last = parent ? &parent->last_child : &tree->last_root;
 	*(*last ? &(*last)->next : first) = node;
 	*last = node;
 	return node;
+}
+
+void st_process_tree_add_known(struct st_process_tree *tree, const struct st_known_process *process)
+{
+	const struct st_process_node *node = find(tree, process->pid);
+	if (!node || node->finished)
+		tree->recent = add_node(tree, process);
 }
 
 static void finish(struct st_process_node *node, struct st_view *view)
@@ -76,7 +81,11 @@ void st_process_tree_add(struct st_process_tree *tree, struct st_view *view)
 		node = NULL;
 	else if (!node || node->pid != event->pid)
 		node = find(tree, event->pid);
-	tree->recent = node = node ? node : add_node(tree, view);
+	if (!node) {
+		uint32_t ppid = (uint32_t)st_view_number(view, ST_FIELD_PARENT, ST_NO_ID);
+		node = add_node(tree, &(struct st_known_process){ event->pid, ppid, event->process_name });
+	}
+	tree->recent = node;
 	if (!node)
 		tree->left_out += role == ST_ROLE_PROCESS_START;
 	else if (role == ST_ROLE_PROCESS_START)

@@ -30,6 +30,7 @@ struct st_process_tree {
 };
 
 void st_process_tree_add(struct st_process_tree *tree, struct st_view *view);
+void st_process_tree_add_known(struct st_process_tree *tree, const struct st_known_process *process);
 void st_process_tree_format(struct st_process_tree *tree, const struct st_page *page);
 void st_process_tree_free(struct st_process_tree *tree);
 
@@ -49,6 +50,15 @@ struct st_traffic_words {
 void st_traffic_add(struct st_traffic *traffic, struct st_view *view);
 void st_traffic_format(const struct st_traffic *traffic, const struct st_traffic_words *words,
 		       const struct st_page *page);
+
+struct st_kernel_time {
+	struct st_map rows;
+	struct st_buf key;
+};
+
+void st_kernel_time_add(struct st_kernel_time *table, struct st_view *view);
+void st_kernel_time_format(const struct st_kernel_time *table, const char *title, const struct st_page *page);
+void st_kernel_time_free(struct st_kernel_time *table);
 
 struct st_failures {
 	struct st_map errors;	// by path, result and operation

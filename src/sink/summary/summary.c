@@ -16,6 +16,7 @@ static const struct {
 struct st_summary {
 	struct st_process_tree processes;
 	struct st_traffic traffic[ST_COUNT(traffic_sections)];
+	struct st_kernel_time deferred_work, interrupts;
 	struct st_failures failures;
 };
 
@@ -35,9 +36,16 @@ void st_summary_add(struct st_summary *summary, struct st_view *view)
 		for (size_t i = 0; i < ST_COUNT(traffic_sections); i++)
 			if (event->schema->handler == traffic_sections[i].handler)
 				st_traffic_add(&summary->traffic[i], view);
+	} else if (role == ST_ROLE_INTERRUPT || role == ST_ROLE_DEFERRED_WORK) {
+		st_kernel_time_add(role == ST_ROLE_INTERRUPT ? &summary->interrupts : &summary->deferred_work, view);
 	} else {
 		st_failures_add(&summary->failures, view);
 	}
+}
+
+void st_summary_add_process(struct st_summary *summary, const struct st_known_process *process)
+{
+	st_process_tree_add_known(&summary->processes, process);
 }
 
 void st_summary_format(struct st_summary *summary, bool complete, struct st_buf *out)
@@ -46,6 +54,8 @@ void st_summary_format(struct st_summary *summary, bool complete, struct st_buf 
 	st_process_tree_format(&summary->processes, &page);
 	for (size_t i = 0; i < ST_COUNT(traffic_sections); i++)
 		st_traffic_format(&summary->traffic[i], &traffic_sections[i].words, &page);
+	st_kernel_time_format(&summary->deferred_work, "DPC", &page);
+	st_kernel_time_format(&summary->interrupts, "ISR", &page);
 	st_failures_format(&summary->failures, &page);
 }
 
@@ -56,6 +66,8 @@ void st_summary_free(struct st_summary *summary)
 	st_process_tree_free(&summary->processes);
 	for (size_t i = 0; i < ST_COUNT(traffic_sections); i++)
 		st_map_free(&summary->traffic[i].rows, NULL);
+	st_kernel_time_free(&summary->deferred_work);
+	st_kernel_time_free(&summary->interrupts);
 	st_failures_free(&summary->failures);
 	free(summary);
 }

@@ -2,6 +2,7 @@
 #include "source/linux/calls.h"
 
 #include <seccomp.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define EVENT(name) (&st_linux_schemas[ST_E_##name])
@@ -63,7 +64,7 @@ uint32_t st_32_bit_architecture(void)
 static char *numbered_name(uint32_t call)
 {
 	if (call >= ST_CALLS_SOCKETCALL)
-		return call < ST_CALL_COUNT ? strdup(socketcalls[call - ST_CALLS_SOCKETCALL].name)
+		return call < ST_CALLS_URING ? strdup(socketcalls[call - ST_CALLS_SOCKETCALL].name)
 					    : NULL;
 	uint32_t architecture =
 		st_call_is_32_bit(call) ? st_32_bit_architecture() : SCMP_ARCH_NATIVE;
@@ -72,14 +73,15 @@ static char *numbered_name(uint32_t call)
 
 void st_call_name(struct st_buf *out, const struct st_calls *calls, uint32_t call)
 {
-	char *name = numbered_name(call);
-	if (call < ST_CALL_COUNT && calls->rows[call])
-		st_buf_str(out, calls->rows[call]->name);
-	else if (name)
-		st_buf_str(out, st_str_of(name));
+	if (call < ST_CALL_COUNT && calls->names[call][0])
+		st_buf_str(out, st_str_of(calls->names[call]));
 	else
 		st_buf_printf(out, "syscall_%u", call % ST_CALLS_PER_ABI);
-	free(name);
+}
+
+bool st_call_is(const struct st_calls *calls, uint32_t call, const char *name)
+{
+	return call < ST_CALL_COUNT && strcmp(calls->names[call], name) == 0;
 }
 
 static const struct st_call_row *find_row(struct st_str name, uint32_t number)
@@ -145,10 +147,11 @@ void st_calls_init(struct st_calls *calls, uint32_t handlers)
 		char *allocated = numbered_name(call);
 		struct st_str name = st_str_of(allocated);
 		const struct st_call_row *row = calls->rows[call] =
-			find_row(name, call % ST_CALLS_PER_ABI);
+			find_row(name, call < ST_CALLS_SOCKETCALL ? call % ST_CALLS_PER_ABI : call);
+		snprintf(calls->names[call], sizeof calls->names[call], "%s", row ? row->name.data : allocated ? allocated : "");
 		struct st_call_plan *plan = &calls->plans[call];
 		*plan = row ? plan_for_row(row, call, handlers) : (struct st_call_plan){ 0 };
-		if (call >= ST_CALLS_SOCKETCALL)
+		if (call >= ST_CALLS_SOCKETCALL && call < ST_CALLS_URING)
 			plan->in_memory = socketcalls[call - ST_CALLS_SOCKETCALL].count;
 		else if (st_str_equal(name, ST_STR("socketcall")))
 			plan->action = ST_COLLECT_SOCKETCALL;

@@ -48,7 +48,7 @@ struct st_call_row {
 		uint8_t field, origin; // enum st_linux_field, enum st_origin
 	} shows[5];
 	uint8_t routine_error; // an errno that programs provoke on purpose with this call
-	uint16_t number;       // for a call too new for libseccomp; the same on every architecture
+	uint16_t number;       // for io_uring, and calls too new for libseccomp; the same everywhere
 };
 
 extern const struct st_call_row st_call_rows[];
@@ -58,11 +58,13 @@ extern const size_t st_call_row_count;
 struct st_calls {
 	struct st_call_plan plans[ST_CALL_COUNT];
 	const struct st_call_row *rows[ST_CALL_COUNT];
+	char names[ST_CALL_COUNT][32]; // covered or not; empty if unknown
 };
 
 void st_calls_init(struct st_calls *calls, uint32_t handlers);
 // The name of any call, covered or not.
 void st_call_name(struct st_buf *out, const struct st_calls *calls, uint32_t call);
+bool st_call_is(const struct st_calls *calls, uint32_t call, const char *name);
 // The event for an operation on a kind of object; NULL if there is none.
 const struct st_schema *st_call_schema(enum st_operation operation, enum st_object_kind kind);
 // libseccomp's name for the architecture of this machine's 32-bit programs.

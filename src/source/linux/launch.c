@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -123,10 +124,13 @@ static _Noreturn void run_child(const struct st_launch *launch, int channel,
 	reset_handlers();
 	if (launch->user && !st_user_become(launch->user))
 		tell(channel, STEP_BECOME_USER, errno);
+	// Yama lets only an ancestor trace a process, unless it is told otherwise.
+	prctl(PR_SET_PTRACER, (long)getppid());
 	int code = find_program(launch->command[0], program);
 	tell(channel, code ? STEP_FIND : STEP_READY, code);
 	if (read(channel, &go, 1) != 1)
 		_exit(EXIT_FAILURE);
+	prctl(PR_SET_PTRACER, 0L);
 	if ((launch->stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0) ||
 	    (launch->before_exec && !launch->before_exec(launch->context)))
 		tell(channel, STEP_PREPARE, errno);

@@ -11,7 +11,19 @@ enum st_call_base {
 	ST_CALLS_32_BIT = ST_CALLS_PER_ABI,
 	ST_CALLS_SOCKETCALL = 2 * ST_CALLS_PER_ABI, // by socketcall's first argument
 	ST_SOCKETCALLS = 21,
-	ST_CALL_COUNT = ST_CALLS_SOCKETCALL + ST_SOCKETCALLS,
+	ST_CALLS_URING = ST_CALLS_SOCKETCALL + ST_SOCKETCALLS, // by io_uring's opcode
+	ST_URING_OPERATIONS = 64,
+	ST_CALL_COUNT = ST_CALLS_URING + ST_URING_OPERATIONS,
+};
+
+// An io_uring request's arguments are these members of its submission entry.
+enum st_sqe_argument {
+	SQE_FD,
+	SQE_ADDR,
+	SQE_LEN,
+	SQE_OFF,
+	SQE_FLAGS,
+	SQE_EXTRA, // splice_fd_in, addr_len or, for a path, addr3; in a completion, the request's id
 };
 
 enum st_action {
@@ -52,11 +64,12 @@ enum st_item_kind {
 	ST_ITEM_NONE,
 	ST_ITEM_STRING,
 	ST_ITEM_STRUCT,	     // `size` bytes
-	ST_ITEM_RESULT,	     // as many bytes as the call returns
-	ST_ITEM_ADDRESS,     // its size is the next argument
-	ST_ITEM_ADDRESS_OUT, // the next argument points at its size
-	ST_ITEM_MESSAGE,     // the address in a struct msghdr
-	ST_ITEM_MESSAGE_OUT, // the same, if the call succeeded
+	ST_ITEM_ADDRESS, // the argument `size` has its size
+	ST_ITEM_MESSAGE, // the address in a struct msghdr
+	// These are what the call wrote, so there is none if it failed.
+	ST_ITEM_RESULT, // as many bytes as the call returns
+	ST_ITEM_ADDRESS_OUT, // the argument `size` points at its size
+	ST_ITEM_MESSAGE_OUT,
 };
 
 struct st_item_plan {
@@ -95,6 +108,16 @@ enum {
 #define ST_LOCK_COMMANDS (UINT64_C(7) << 5 | UINT64_C(7) << 12 | UINT64_C(7) << 36)
 #define ST_SET_LEASE 1024
 
+// The eBPF programs have a form of this that the verifier can follow.
+#ifndef ST_AT_MOST
+#define ST_AT_MOST(value, limit) ((uint64_t)(value) < (limit) ? (uint64_t)(value) : (limit))
+#endif
+
+static inline const struct st_call_plan *st_plan_of(const struct st_call_plan *plans, uint32_t call)
+{
+	return &plans[ST_AT_MOST(call, ST_CALL_COUNT - 1)];
+}
+
 static inline bool st_call_is_collected(const struct st_call_plan *plan, const uint64_t *args)
 {
 	uint32_t command = (uint32_t)args[1];
@@ -107,7 +130,7 @@ static inline bool st_call_is_collected(const struct st_call_plan *plan, const u
 
 static inline bool st_call_is_32_bit(uint32_t call)
 {
-	return call >= ST_CALLS_32_BIT && call < ST_CALL_COUNT;
+	return call >= ST_CALLS_32_BIT && call < ST_CALLS_URING;
 }
 
 // Turns a 32-bit program's registers into the arguments that a 64-bit one would pass.

@@ -5,8 +5,13 @@
 #include "base/text.h"
 #include "os/os.h"
 #include "source/linux/backend.h"
+#include "source/linux/bpf/deferred.h"
 #include "source/linux/clock.h"
 #include "source/linux/decode/decoder.h"
+#include "source/linux/echo.h"
+#include "source/linux/proc/rundown.h"
+#include "source/linux/target.h"
+#include "source/linux/waiting.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -32,7 +37,12 @@ struct st_trace {
 	struct st_backend *backend;
 	struct st_backlog *backlog;
 	struct st_decoder decoder;
+	struct st_deferred *deferred;
+	struct st_echo echo;
+	struct st_waiting waiting;
+	struct st_error fallback;
 	struct st_child child;
+	uint32_t target;
 	int target_fd, interrupt_fd;
 	_Atomic bool abandoned; // the consumer wants no more, so there is no grace
 	uint64_t end_time;
@@ -43,26 +53,49 @@ static bool launch(struct st_trace *trace, struct st_error *error)
 {
 	const struct st_trace_options *options = trace->options;
 	struct st_launch launch = { options->command, options->user, options->stdout_to_stderr,
-				    NULL, NULL };
+				    trace->backend->before_exec, trace->backend->context };
 	if (!st_child_prepare(&trace->child, &launch, error))
 		return false;
+	trace->target = (uint32_t)trace->child.pid;
 	trace->target_fd = pidfd_open(trace->child.pid, 0);
-	if (trace->target_fd < 0)
-		return st_fail_errno(error, "cannot watch process %d", trace->child.pid);
-	return trace->backend->follow(trace->backend, &trace->child, trace->target_fd, error);
+	return trace->target_fd >= 0 || st_fail_errno(error, "cannot watch process %d", trace->child.pid);
+}
+
+static bool open_backend(struct st_trace *trace, struct st_error *error)
+{
+	struct st_trace_options options = *trace->options;
+	bool has_target = options.command || options.pid;
+	options.pid = trace->target;
+	if (options.backend == ST_BACKEND_PTRACE && !has_target)
+		return st_fail(error, EINVAL, "ptrace cannot trace the whole system; name a command or a pid, or use eBPF");
+	if (options.backend != ST_BACKEND_PTRACE) {
+		trace->backend = st_bpf_open(&options, &trace->calls, error);
+		if (trace->backend || options.backend == ST_BACKEND_BPF || !has_target)
+			return trace->backend;
+		trace->fallback = *error;
+	}
+	trace->backend = st_ptrace_open(&options, &trace->calls, error);
+	return trace->backend;
 }
 
 static bool prepare(struct st_trace *trace, struct st_error *error)
 {
-	st_calls_init(&trace->calls, trace->options->handlers);
+	const struct st_trace_options *options = trace->options;
+	st_calls_init(&trace->calls, options->handlers);
 	trace->interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (trace->interrupt_fd < 0)
 		return st_fail_errno(error, "cannot start the trace");
-	trace->backlog = st_backlog_new(BACKLOG_MEMORY, trace->options->backlog_size);
+	trace->backlog = st_backlog_new(BACKLOG_MEMORY, options->backlog_size);
 	if (!trace->backlog)
 		return st_fail_memory(error);
-	trace->backend = st_bpf_open(trace->options, &trace->calls, error);
-	return trace->backend && launch(trace, error);
+	trace->target = options->pid;
+	if (options->pid && (trace->target_fd = st_target_open(&trace->target, error)) < 0)
+		return false;
+	if (!open_backend(trace, error) || (options->command && !launch(trace, error)) ||
+	    (options->statistics && !(trace->deferred = st_deferred_open(error))))
+		return false;
+	trace->waiting = (struct st_waiting){ &trace->calls, trace->backend, st_record_time() };
+	return !trace->target || trace->backend->follow(trace->backend, trace->target, trace->target_fd, error);
 }
 
 struct st_trace *st_trace_open(const struct st_trace_options *options, struct st_error *error)
@@ -85,9 +118,14 @@ const char *st_trace_backend_name(const struct st_trace *trace)
 	return trace->backend->name;
 }
 
+const char *st_trace_fallback_reason(const struct st_trace *trace)
+{
+	return trace->fallback.code ? trace->fallback.message : NULL;
+}
+
 uint32_t st_trace_target(const struct st_trace *trace)
 {
-	return (uint32_t)trace->child.pid;
+	return trace->target;
 }
 
 void st_trace_interrupt(struct st_trace *trace)
@@ -114,6 +152,8 @@ static void collect_until_end(struct st_trace *trace)
 			deadline = ST_MIN(deadline, now + (trace->options->command ? GRACE : 0));
 		}
 		enum st_drained drained = trace->backend->drain(trace->backend, trace->backlog);
+		if (drained == ST_DRAINED_ALL)
+			break;
 		int64_t timeout = drained == ST_DRAINED_NOTHING ? IDLE_POLL_MS
 				  : drained == ST_DRAINED_SOME	? BUSY_POLL_MS
 								: 1;
@@ -121,7 +161,19 @@ static void collect_until_end(struct st_trace *trace)
 		poll(waits, ST_COUNT(waits),
 		     (int)ST_MIN(timeout, (deadline - now) / ST_MILLISECOND + 1));
 	}
-	trace->report.target_ended = waits[TARGET].revents;
+	trace->report.target_ended = poll(&waits[TARGET], 1, 0) > 0;
+}
+
+static void look_for_waits(struct st_trace *trace)
+{
+	struct st_buf pids = { 0 };
+	if (trace->target && !trace->report.target_ended && !trace->abandoned && st_proc_is_ours())
+		st_proc_family(trace->target, trace->options->follow_children, &pids);
+	ST_EACH_ID(pid, &pids) {
+		st_waiting_add(&trace->waiting, *pid);
+		trace->backend->drain(trace->backend, trace->backlog);
+	}
+	st_buf_free(&pids);
 }
 
 static void *collect(void *context)
@@ -130,10 +182,13 @@ static void *collect(void *context)
 	// The programs that we trace must not keep us from the processor. This needs privilege.
 	setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
 	collect_until_end(trace);
+	look_for_waits(trace);
+	if (trace->deferred)
+		st_deferred_halt(trace->deferred);
 	trace->backend->halt(trace->backend, &trace->report);
 	trace->end_time = st_record_time();
 	for (enum st_drained drained;
-	     (drained = trace->backend->drain(trace->backend, trace->backlog));)
+	     (drained = trace->backend->drain(trace->backend, trace->backlog)) != ST_DRAINED_ALL;)
 		if (drained == ST_DRAINED_BLOCKED)
 			usleep(1000);
 	st_backlog_close(trace->backlog);
@@ -206,16 +261,55 @@ static void complete_report(struct st_trace *trace)
 {
 	struct st_trace_report *report = &trace->report;
 	int flags = report->target_ended ? 0 : WNOHANG;
-	report->target_ended =
-		TEMP_FAILURE_RETRY(waitpid(trace->child.pid, &report->wait_status, flags)) > 0;
+	if (trace->options->command)
+		report->target_ended = TEMP_FAILURE_RETRY(waitpid(trace->child.pid, &report->wait_status, flags)) > 0;
 	report->lost = trace->decoder.lost;
 	report->clamped = trace->decoder.clamped;
 	report->untraced_children = trace->decoder.untraced_children;
 	report->backlog_error = st_backlog_file_error(trace->backlog);
-	list_survivors(&trace->decoder.tasks.processes, report);
+	if (trace->target)
+		list_survivors(&trace->decoder.tasks.processes, report);
+	st_waiting_finish(&trace->waiting, &trace->decoder.tasks, &report->waiting);
 }
 
-bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, struct st_error *error)
+// Tells the decoder of processes that may never make a call, and of the images that they have.
+static void introduce_existing(struct st_trace *trace)
+{
+	const struct st_trace_options *options = trace->options;
+	struct st_buf pids = { 0 }, records = { 0 };
+	struct st_probe probe = { 0 };
+	struct st_proc_status status;
+	if ((options->pid || options->statistics) && st_proc_is_ours())
+		st_proc_family(trace->target, options->follow_children || !options->pid, &pids);
+	ST_EACH_ID(pid, &pids) {
+		struct st_record head = { .flags = ST_IMAGE_EARLIER, .tid = *pid };
+		records.size = 0;
+		if (*pid == (uint32_t)getpid() || !st_rundown_introduce(&records, head, &status, &probe.scratch) ||
+		    status.ended || status.ppid == (uint32_t)getpid())
+			continue;
+		if (options->handlers & ST_HANDLER_IMAGE)
+			st_rundown_images(&records, head, *pid, &probe);
+		st_decoder_feed(&trace->decoder, st_buf_view(&records));
+	}
+	st_probe_free(&probe);
+	st_buf_free(&pids);
+	st_buf_free(&records);
+}
+
+static bool start_target(struct st_trace *trace, const int *outputs, struct st_error *error)
+{
+	if (trace->options->command) {
+		st_child_release(&trace->child);
+		return st_child_confirm(&trace->child, error);
+	}
+	st_echo_init(&trace->echo, outputs, trace->decoder.consumer);
+	if (trace->echo.channels.count)
+		trace->decoder.consumer = &trace->echo.consumer;
+	introduce_existing(trace);
+	return true;
+}
+
+bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, const int *outputs, struct st_error *error)
 {
 	pthread_t collector;
 	trace->decoder = (struct st_decoder){
@@ -226,11 +320,12 @@ bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, struct s
 	};
 	if (!start_collector(trace, &collector, error))
 		return false;
-	st_child_release(&trace->child);
-	bool started = st_child_confirm(&trace->child, error);
+	bool started = start_target(trace, outputs, error);
 	bool delivered = deliver(trace, error);
 	pthread_join(collector, NULL);
 	st_decoder_finish(&trace->decoder, trace->end_time);
+	if (trace->deferred)
+		st_deferred_report(trace->deferred, (int64_t)trace->end_time + trace->decoder.wall_clock_offset, consumer);
 	complete_report(trace);
 	return started && delivered;
 }
@@ -251,6 +346,9 @@ void st_trace_close(struct st_trace *trace)
 		close(trace->target_fd);
 	if (trace->interrupt_fd >= 0)
 		close(trace->interrupt_fd);
+	st_deferred_close(trace->deferred);
+	st_echo_free(&trace->echo);
+	st_buf_free(&trace->report.waiting);
 	st_backlog_free(trace->backlog);
 	st_decoder_free(&trace->decoder);
 	st_buf_free(&trace->report.running);

@@ -13,6 +13,7 @@
 #define ST_RECORD_MAX (ST_ARGS_PIECE + 256)
 #define ST_COMM_SIZE 16
 #define ST_CALL_ARGS 6
+#define ST_MAX_ERRNO 4095
 #define ST_UNKNOWN UINT64_MAX
 
 enum st_slot {
@@ -35,6 +36,7 @@ enum st_record_type {
 	ST_RECORD_SIGNAL,
 	ST_RECORD_TCP,
 	ST_RECORD_LOST,
+	ST_RECORD_NOTICE, // a bare st_record, followed by a line for the user
 	ST_RECORD_TYPES,
 };
 
@@ -56,6 +58,7 @@ enum st_object_kind {
 	ST_OBJECT_TCP,
 	ST_OBJECT_UDP,
 	ST_OBJECT_SOCKET, // any other
+	ST_NOTHING_THERE, // never in a record: a descriptor that is not open
 };
 
 enum st_name_flag {
@@ -86,6 +89,10 @@ enum st_call_flag {
 	ST_CALL_CUT = 1 << 2,	      // a string was longer than ST_ITEM_MAX
 	ST_CALL_DISCONNECTS = 1 << 3, // it closes the last descriptor of a live connection
 	ST_CALL_UNCOVERED = 1 << 4,   // no handler wants it, but it was refused
+	// An io_uring request that has yet to complete. `duration` is its id; the completion, which
+	// has that id as its last argument, takes from it the items and operands that it lacks.
+	ST_CALL_SUBMITTED = 1 << 5,
+	ST_CALL_SILENT = 1 << 6, // submitted, and will complete only if it fails
 };
 
 // Followed by the first item's `item_size` bytes, and then the second's.
@@ -116,7 +123,7 @@ enum st_task_flag {
 // After an exec, followed by the name that the program was started under.
 struct st_task_record {
 	struct st_record head;
-	uint64_t birth;	   // tells apart processes that had the same pid
+	uint64_t birth; // in ticks of 10 ms since boot: tells apart processes that had the same pid
 	uint64_t duration; // of the exec, or ST_UNKNOWN
 	uint32_t pid, ppid, uid;
 	uint32_t caller; // the thread that forked, or this one's id before the exec
@@ -133,6 +140,7 @@ struct st_exit_record {
 };
 
 // A program or loader that the kernel mapped during an exec.
+#define ST_IMAGE_EARLIER 1 // it was loaded before the trace, so there is no event
 struct st_image_record {
 	struct st_record head;
 	uint64_t base;
@@ -163,4 +171,12 @@ struct st_tcp_record {
 struct st_lost_record {
 	struct st_record head;
 	uint64_t count;
+};
+
+// When each thread began its latest call, by thread id modulo ST_ENTRIES. This is memory that a
+// back end shares, not a record: it tells how long a call that has not returned has waited.
+#define ST_ENTRIES 32768
+struct st_entry {
+	uint64_t time; // 0 if it was before the trace
+	uint32_t tid, call;
 };

@@ -2,6 +2,7 @@
 #include "source/linux/backend.h"
 
 #include "source/linux/bpf/object.h"
+#include "source/linux/bpf/prefilter.h"
 #include "source/linux/bpf/rings.h"
 #include "source/linux/clock.h"
 
@@ -41,7 +42,11 @@ static bool configure(struct bpf_backend *self, const struct st_trace_options *o
 	if (stat("/proc/self/ns/pid", &namespace) != 0)
 		return st_fail_errno(error, "cannot tell our pid namespace; mount /proc");
 	config->pid_namespace = (uint32_t) namespace.st_ino;
-	config->follow_children = options->follow_children;
+	config->scope = options->command ? ST_SCOPE_LAUNCHED : options->pid ? ST_SCOPE_ATTACHED : ST_SCOPE_EVERYTHING;
+	config->target = options->pid;
+	config->self = (uint32_t)getpid();
+	config->follow_children = options->follow_children || config->scope == ST_SCOPE_EVERYTHING;
+	st_prefilter_build(&config->prefilter, options->prefilter);
 	config->want_images = options->handlers & ST_HANDLER_IMAGE;
 	config->want_tcp = options->handlers & ST_HANDLER_TCP;
 	config->ring_count =
@@ -62,22 +67,48 @@ static struct bpf_map *ring_map(const struct bpf_backend *self, uint32_t index)
 	return bpf_object__find_map_by_name(self->programs.object, name);
 }
 
-static bool load(struct bpf_backend *self, struct st_str image, struct st_error *error)
+// What each program is for, by the start of its name. The rest are always needed.
+static const struct {
+	const char *prefix;
+	uint32_t handlers;
+	bool optional; // a kernel may lack its tracepoint
+} purposes[] = {
+	{ "on_enter", ST_HANDLER_PROCESS, false },
+	{ "on_exit", ST_HANDLER_PROCESS, false },
+	{ "on_signal", ST_HANDLER_PROCESS, false },
+	{ "on_tcp", ST_HANDLER_TCP, false },
+	{ "on_uring", ST_HANDLER_FILE | ST_HANDLER_TCP | ST_HANDLER_UDP, true },
+};
+
+static void choose_program(struct bpf_backend *self, struct bpf_program *program, uint32_t handlers, const struct btf *kernel)
 {
-	st_bpf_object_close(&self->programs);
-	if (!st_bpf_object_open(&self->programs, image, ST_BYTES(self->config), error))
-		return false;
-	for (uint32_t i = 0; i < ST_MAX_RINGS; i++) {
+	const char *name = bpf_program__name(program);
+	for (size_t i = 0; i < ST_COUNT(purposes); i++) {
+		if (!st_str_starts(st_str_of(name), st_str_of(purposes[i].prefix)))
+			continue;
+		int arguments = purposes[i].optional ? st_bpf_tracepoint_arguments(kernel, program) : 0;
+		bpf_program__set_autoload(program, handlers & purposes[i].handlers && arguments >= 0);
+		if (strcmp(name, "on_uring_complete") == 0)
+			self->config.completion_by_pointer = arguments == 3;
+	}
+}
+
+static bool load(struct bpf_backend *self, const struct st_trace_options *options, struct st_error *error)
+{
+	struct bpf_program *program;
+	struct btf *kernel = st_bpf_kernel_types(error);
+	bool direct = kernel && btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) >= 0;
+	bool opened = kernel && st_bpf_object_open(&self->programs, direct ? st_tracer_direct : st_tracer_portable, error);
+	if (opened)
+		bpf_object__for_each_program(program, self->programs.object)
+			choose_program(self, program, options->statistics ? 0 : options->handlers, kernel);
+	btf__free(kernel);
+	for (uint32_t i = 0; opened && i < ST_MAX_RINGS; i++) {
 		bpf_map__set_max_entries(ring_map(self, i), (uint32_t)self->ring_size);
 		bpf_map__set_autocreate(ring_map(self, i), i < self->config.ring_count);
 	}
-	struct bpf_program *program;
-	bpf_object__for_each_program(
-		program,
-		self->programs.object) if (st_str_starts(st_str_of(bpf_program__name(program)),
-							 ST_STR("on_tcp")))
-		bpf_program__set_autoload(program, self->config.want_tcp);
-	return st_bpf_object_load(&self->programs, error);
+	return opened && st_bpf_object_configure(&self->programs, ST_BYTES(self->config), error) &&
+	       st_bpf_object_load(&self->programs, error);
 }
 
 static bool map_rings(struct bpf_backend *self, struct st_error *error)
@@ -96,14 +127,23 @@ static bool map_rings(struct bpf_backend *self, struct st_error *error)
 	return true;
 }
 
-static bool follow(struct st_backend *backend, const struct st_child *child, int pidfd,
-		   struct st_error *error)
+// The programs find a running process by themselves.
+static bool follow(struct st_backend *backend, uint32_t pid, int pidfd, struct st_error *error)
 {
 	struct bpf_backend *self = (struct bpf_backend *)backend;
 	struct st_task_state state = { .mode = ST_MODE_ARMED };
 	int tasks = bpf_object__find_map_fd_by_name(self->programs.object, "tasks");
-	return bpf_map_update_elem(tasks, &pidfd, &state, BPF_ANY) == 0 ||
-	       st_fail_errno(error, "cannot mark process %d for tracing", child->pid);
+	return self->config.scope != ST_SCOPE_LAUNCHED || bpf_map_update_elem(tasks, &pidfd, &state, BPF_ANY) == 0 ||
+	       st_fail_errno(error, "cannot mark process %u for tracing", pid);
+}
+
+static struct st_entry entry(struct st_backend *backend, uint32_t tid)
+{
+	const struct bpf_backend *self = (struct bpf_backend *)backend;
+	struct st_entry found = { 0 };
+	int entries = bpf_object__find_map_fd_by_name(self->programs.object, "entries");
+	bpf_map_lookup_elem(entries, &(uint32_t){ tid % ST_ENTRIES }, &found);
+	return found;
 }
 
 // Losses happen when a ring is full, so their place is after what has just been drained.
@@ -130,9 +170,9 @@ static enum st_drained drain(struct st_backend *backend, struct st_backlog *back
 	bpf_map_lookup_elem(self->counters_fd, &(uint32_t){ 0 }, &counters);
 	uint64_t until = st_record_time() - (self->halted ? 0 : SETTLING_TIME);
 	enum st_drained drained = st_rings_drain(&self->rings, until, backlog);
-	if (drained == ST_DRAINED_BLOCKED || counters.lost == self->reported_losses)
-		return drained;
-	return report_losses(self, counters.lost, backlog);
+	if (drained != ST_DRAINED_BLOCKED && counters.lost != self->reported_losses)
+		return report_losses(self, counters.lost, backlog);
+	return drained == ST_DRAINED_NOTHING && self->halted ? ST_DRAINED_ALL : drained;
 }
 
 static void halt(struct st_backend *backend, struct st_trace_report *report)
@@ -160,12 +200,10 @@ struct st_backend *st_bpf_open(const struct st_trace_options *options, const str
 		st_fail_memory(error);
 		return NULL;
 	}
-	self->backend = (struct st_backend){ "eBPF", -1, follow, drain, halt, close_backend };
+	self->backend = (struct st_backend){ "eBPF", -1, follow, drain, entry, halt, close_backend };
 	st_bpf_set_verbose(options->verbose);
 	if (configure(self, options, calls, error) &&
-	    (load(self, st_tracer_direct, error) ||
-	     (error->code != EPERM && load(self, st_tracer_portable, error))) &&
-	    map_rings(self, error) && st_bpf_object_attach(&self->programs, error))
+	    load(self, options, error) && map_rings(self, error) && st_bpf_object_attach(&self->programs, error))
 		return &self->backend;
 	close_backend(&self->backend);
 	return NULL;

@@ -6,7 +6,6 @@
 #define ST_MAX_RINGS 16
 #define ST_MAX_PID_RULES 16
 #define ST_MAX_NAME_RULES 128
-#define ST_MAX_EXCLUDED 64
 
 enum st_scope {
 	ST_SCOPE_LAUNCHED, // only tasks that the loader or a fork has marked
@@ -37,11 +36,11 @@ struct st_prefilter {
 struct st_bpf_config {
 	uint32_t scope; // enum st_scope
 	bool follow_children, want_images, want_tcp;
+	bool completion_by_pointer; // how io_uring's tracepoint passes a result
 	uint32_t target;	// for ST_SCOPE_ATTACHED
 	uint32_t pid_namespace; // the inode number of ours
 	uint32_t ring_count;
-	uint32_t excluded_count;
-	uint32_t excluded[ST_MAX_EXCLUDED]; // processes that would feed our output back to us
+	uint32_t self; // systrail, which is never traced
 	struct st_prefilter prefilter;
 	struct st_call_plan plans[ST_CALL_COUNT];
 };

@@ -16,16 +16,36 @@ void st_bpf_set_verbose(bool verbose)
 	libbpf_set_print(verbose ? print_warning : NULL);
 }
 
-bool st_bpf_object_open(struct st_bpf_object *self, struct st_str image, struct st_str config,
-			struct st_error *error)
+struct btf *st_bpf_kernel_types(struct st_error *error)
+{
+	struct btf *kernel = btf__parse_raw("/sys/kernel/btf/vmlinux");
+	if (!kernel)
+		st_fail(error, ENOTSUP, "eBPF needs /sys/kernel/btf/vmlinux; mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
+	return kernel;
+}
+
+int st_bpf_tracepoint_arguments(const struct btf *kernel, const struct bpf_program *program)
+{
+	char name[128];
+	snprintf(name, sizeof name, "btf_trace_%s", strchr(bpf_program__section_name(program), '/') + 1);
+	int id = btf__find_by_name_kind(kernel, name, BTF_KIND_TYPEDEF);
+	if (id < 0)
+		return -1;
+	const struct btf_type *pointer = btf__type_by_id(kernel, btf__type_by_id(kernel, (uint32_t)id)->type);
+	return btf_vlen(btf__type_by_id(kernel, pointer->type)) - 1;
+}
+
+bool st_bpf_object_open(struct st_bpf_object *self, struct st_str image, struct st_error *error)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "systrail");
 	self->object = bpf_object__open_mem(image.data, image.size, &options);
-	if (!self->object)
-		return st_fail_errno(error, "cannot read the embedded eBPF programs");
+	return self->object || st_fail_errno(error, "cannot read the embedded eBPF programs");
+}
+
+bool st_bpf_object_configure(struct st_bpf_object *self, struct st_str config, struct st_error *error)
+{
 	struct bpf_map *constants = bpf_object__find_map_by_name(self->object, ".rodata");
-	return config.size == 0 ||
-	       bpf_map__set_initial_value(constants, config.data, config.size) == 0 ||
+	return bpf_map__set_initial_value(constants, config.data, config.size) == 0 ||
 	       st_fail_errno(error, "cannot configure the eBPF programs");
 }
 
@@ -38,10 +58,6 @@ static bool explain_refusal(const char *step, struct st_error *error)
 			geteuid()
 				? "run systrail with sudo"
 				: "root needs CAP_BPF and CAP_PERFMON (for a container: --privileged) and a kernel that is not locked down");
-	if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
-		return st_fail(
-			error, ENOTSUP,
-			"eBPF needs /sys/kernel/btf/vmlinux; mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
 	return st_fail(
 		error, ENOTSUP,
 		"the kernel would not %s the eBPF programs: %s; they need Linux 5.17 or later, and -v shows its reasons",

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
 #define ST_MAX_LINKS 32
@@ -16,9 +17,14 @@ struct st_bpf_object {
 
 // Whether libbpf explains itself on standard error.
 void st_bpf_set_verbose(bool verbose);
+// For asking what the kernel has. The caller frees it with btf__free.
+struct btf *st_bpf_kernel_types(struct st_error *error);
+// How many arguments the program's tracepoint has, or -1 if this kernel lacks it.
+int st_bpf_tracepoint_arguments(const struct btf *kernel, const struct bpf_program *program);
+
+bool st_bpf_object_open(struct st_bpf_object *self, struct st_str image, struct st_error *error);
 // `config` becomes the programs' read-only data.
-bool st_bpf_object_open(struct st_bpf_object *self, struct st_str image, struct st_str config,
-			struct st_error *error);
+bool st_bpf_object_configure(struct st_bpf_object *self, struct st_str config, struct st_error *error);
 bool st_bpf_object_load(struct st_bpf_object *self, struct st_error *error);
 bool st_bpf_object_attach(struct st_bpf_object *self, struct st_error *error);
 // Returns how often the kernel did not run a program because it was running already.

@@ -8,7 +8,7 @@
 #include <seccomp.h>
 #include <sys/socket.h>
 
-#define MAX_ERRNO 4095
+
 #define FIRST_64_BIT_COMMAND 12
 
 // Flags that say nothing when none is set.
@@ -71,7 +71,7 @@ static const struct st_object *name_operand(struct st_decoder *decoder, const st
 			     // meant
 	} else if (object) {
 		st_event_object(decoder, object);
-	} else if (plan->kind == ST_ON_FD || plan->kind == ST_ON_DIRECTORY) {
+	} else if ((plan->kind == ST_ON_FD || plan->kind == ST_ON_DIRECTORY) && call->record->call < ST_CALLS_URING) {
 		st_fields_number(&decoder->fields, ST_F_FD, call->record->args[plan->arg]);
 	}
 	if (given.size)
@@ -113,8 +113,10 @@ static void show_fields(struct st_decoder *decoder, const struct st_call *call)
 static void begin_call(struct st_decoder *decoder, const struct st_call *call)
 {
 	st_event_begin(decoder, call->thread->process, call->thread->tid);
-	st_event_result(decoder, call->error);
-	decoder->event.duration = (int64_t)call->record->duration;
+	if (call->error != ST_NO_RESULT) {
+		st_event_result(decoder, call->error);
+		decoder->event.duration = (int64_t)call->record->duration;
+	}
 	if (call->record->head.flags & ST_CALL_CUT)
 		st_fields_number(&decoder->fields, ST_F_TRUNCATED, true);
 }
@@ -137,11 +139,17 @@ static void emit(struct st_decoder *decoder, const struct st_call *call,
 	st_event_emit(decoder, st_call_schema(operation, kind_of(object)), call->record->head.time);
 }
 
+// io_uring can put a new file in a table of its own, and then there is no descriptor.
+static void show_new_descriptor(struct st_decoder *decoder, const struct st_call *call)
+{
+	if (call->row->plan.sequel == ST_THEN_NEW_FD && !call->error && call->record->new_slot != ST_NO_SLOT)
+		st_fields_number(&decoder->fields, ST_F_FD, (uint64_t)call->record->result);
+}
+
 static void decode_plain(struct st_decoder *decoder, const struct st_call *call)
 {
 	const struct st_object *object = prepare(decoder, call, 0);
-	if (call->row->plan.sequel == ST_THEN_NEW_FD && !call->error)
-		st_fields_number(&decoder->fields, ST_F_FD, (uint64_t)call->record->result);
+	show_new_descriptor(decoder, call);
 	emit(decoder, call, call->row->operation, object);
 }
 
@@ -154,8 +162,7 @@ static void decode_open(struct st_decoder *decoder, const struct st_call *call)
 	bool creates = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
 	if (!creates)
 		st_fields_unset(fields, ST_F_MODE);
-	if (!call->error)
-		st_fields_number(fields, ST_F_FD, (uint64_t)call->record->result);
+	show_new_descriptor(decoder, call);
 	emit(decoder, call, creates ? ST_DOES_CREATE : ST_DOES_OPEN, NULL);
 }
 
@@ -279,12 +286,12 @@ static void decode_lock(struct st_decoder *decoder, const struct st_call *call)
 	emit(decoder, call, ST_DOES_LOCK, object);
 }
 
-// After a success the socket knows best: it has the port that the kernel chose.
+// After a success the socket knows best, if we could ask it: it has the port that the kernel chose.
 static void decode_addressed(struct st_decoder *decoder, const struct st_call *call)
 {
 	enum st_operation operation = call->row->operation;
 	const struct st_object *socket = prepare(decoder, call, 0);
-	if (call->error || !is_inet(socket))
+	if (call->error || !is_inet(socket) || st_str_equal(st_str_after_last(decoder->event.path, ':'), ST_STR("0")))
 		apply_address(decoder, call, socket, operation == ST_DOES_CONNECT);
 	if (operation == ST_DOES_CONNECT && kind_of(socket) == ST_OBJECT_TCP &&
 	    st_connect_defer(decoder, call))
@@ -324,12 +331,19 @@ static void (*const decoders[ST_OPERATIONS])(struct st_decoder *, const struct s
 	[ST_DOES_EXEC] = decode_failed_exec,
 };
 
+void st_decode_operation(struct st_decoder *decoder, const struct st_call *call)
+{
+	decoders[call->row->operation](decoder, call);
+}
+
 void st_decode_call(struct st_decoder *decoder, const struct st_record *head)
 {
 	const struct st_call_record *record = (const void *)head;
 	struct st_thread *thread = st_tasks_thread(&decoder->tasks, head->tid);
-	if (!thread || !thread->process)
+	if (!thread || !thread->process) {
+		st_event_lost(decoder, 1, head->time);
 		return;
+	}
 	struct st_cursor tail = { .rest = ST_TAIL(record) };
 	struct st_str first_item = st_cursor_take(&tail, record->item_size);
 	struct st_call call = {
@@ -339,11 +353,13 @@ void st_decode_call(struct st_decoder *decoder, const struct st_record *head)
 		.operands = { st_thread_object(thread, record->slots[0]),
 			      st_thread_object(thread, record->slots[1]) },
 		.items = { first_item, tail.rest },
-		.error = record->result < 0 && record->result >= -MAX_ERRNO ? (int)-record->result
+		.error = record->result < 0 && record->result >= -ST_MAX_ERRNO ? (int)-record->result
 									    : 0,
 	};
 	if (head->flags & ST_CALL_UNCOVERED || !call.row)
 		decode_refusal(decoder, &call);
+	else if (record->call >= ST_CALLS_URING)
+		st_decode_uring(decoder, &call);
 	else
-		decoders[call.row->operation](decoder, &call);
+		st_decode_operation(decoder, &call);
 }

@@ -84,14 +84,24 @@ static void decode_name(struct st_decoder *decoder, const struct st_record *head
 	decoder->out_of_memory |= !thread;
 }
 
-static void decode_lost(struct st_decoder *decoder, const struct st_record *head)
+void st_event_lost(struct st_decoder *decoder, uint64_t count, uint64_t time)
 {
-	const struct st_lost_record *record = (const void *)head;
-	decoder->lost += record->count;
+	decoder->lost += count;
 	st_event_begin(decoder, NULL, ST_NO_ID);
 	decoder->event.outcome = ST_OUTCOME_FAILED;
-	decoder->event.payload = ST_BYTES(record->count);
-	deliver(decoder, &st_lost_schema, ST_MAX(head->time, decoder->latest_time));
+	decoder->event.payload = ST_BYTES(count);
+	deliver(decoder, &st_lost_schema, ST_MAX(time, decoder->latest_time));
+}
+
+static void decode_lost(struct st_decoder *decoder, const struct st_record *head)
+{
+	st_event_lost(decoder, ((const struct st_lost_record *)(const void *)head)->count, head->time);
+}
+
+static void decode_notice(struct st_decoder *decoder, const struct st_record *head)
+{
+	st_buf_set(&decoder->scratch, (struct st_str){ (const char *)(head + 1), head->size - sizeof *head });
+	decoder->consumer->notice(decoder->consumer, st_buf_c_str(&decoder->scratch));
 }
 
 static const struct {
@@ -109,6 +119,7 @@ static const struct {
 	[ST_RECORD_SIGNAL] = { st_decode_signal, sizeof(struct st_signal_record) },
 	[ST_RECORD_TCP] = { st_decode_tcp, sizeof(struct st_tcp_record) },
 	[ST_RECORD_LOST] = { decode_lost, sizeof(struct st_lost_record) },
+	[ST_RECORD_NOTICE] = { decode_notice, sizeof(struct st_record) },
 };
 
 size_t st_decoder_feed(struct st_decoder *decoder, struct st_str records)
@@ -136,6 +147,7 @@ void st_decoder_free(struct st_decoder *decoder)
 {
 	st_tasks_free(&decoder->tasks);
 	st_connects_free(decoder);
+	st_submissions_free(decoder);
 	st_buf_free(&decoder->payload);
 	st_buf_free(&decoder->path);
 	st_buf_free(&decoder->second_path);

@@ -28,7 +28,7 @@ static void emit(struct st_decoder *decoder, const struct st_thread *thread,
 }
 
 static void load(struct st_decoder *decoder, const struct st_thread *thread, struct st_str path,
-		 struct st_image image, uint64_t time)
+		 struct st_image image, uint64_t time, bool earlier)
 {
 	struct st_process *process = thread->process;
 	for (size_t at = 0; at < process->images.size; at += entry_size(image_at(process, at)))
@@ -43,7 +43,8 @@ static void load(struct st_decoder *decoder, const struct st_thread *thread, str
 	*entry = image;
 	st_copy((char *)(entry + 1), path.data, path.size);
 	process->images.size += entry_size(entry);
-	emit(decoder, thread, entry, ST_SCHEMA(IMAGE_LOAD), time);
+	if (!earlier)
+		emit(decoder, thread, entry, ST_SCHEMA(IMAGE_LOAD), time);
 }
 
 void st_decode_image(struct st_decoder *decoder, const struct st_record *head)
@@ -53,7 +54,7 @@ void st_decode_image(struct st_decoder *decoder, const struct st_record *head)
 	const struct st_object *file = st_thread_object(thread, record->slot);
 	if (file && thread->process)
 		load(decoder, thread, st_object_name(file),
-		     (struct st_image){ .base = record->base, .code = record->base }, head->time);
+		     (struct st_image){ .base = record->base, .code = record->base }, head->time, head->flags & ST_IMAGE_EARLIER);
 }
 
 void st_images_mapped(struct st_decoder *decoder, const struct st_call *call, uint64_t offset)
@@ -73,7 +74,7 @@ void st_images_mapped(struct st_decoder *decoder, const struct st_call *call, ui
 	struct st_image image = { .base = within ? thread->mapped.start : address - offset,
 				  .code = address };
 	if (call->record->args[2] & PROT_EXEC)
-		load(decoder, thread, st_object_name(file), image, call->record->head.time);
+		load(decoder, thread, st_object_name(file), image, call->record->head.time, false);
 }
 
 void st_images_unmapped(struct st_decoder *decoder, const struct st_call *call)

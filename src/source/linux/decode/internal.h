@@ -30,6 +30,8 @@ void st_event_object(struct st_decoder *decoder, const struct st_object *object)
 // Delivers the event, if there is a schema and its handler is on.
 void st_event_emit(struct st_decoder *decoder, const struct st_schema *schema, uint64_t time);
 
+void st_event_lost(struct st_decoder *decoder, uint64_t count, uint64_t time);
+
 // One call, with what its record refers to.
 struct st_call {
 	const struct st_call_record *record;
@@ -37,8 +39,11 @@ struct st_call {
 	struct st_thread *thread;
 	const struct st_object *operands[2];
 	struct st_str items[2];
-	int error; // an errno, or 0
+	int error; // an errno, 0 or ST_NO_RESULT
 };
+
+// For a request that will tell of its end only if it fails.
+#define ST_NO_RESULT (-1)
 
 void st_decode_call(struct st_decoder *decoder, const struct st_record *record);
 void st_decode_args(struct st_decoder *decoder, const struct st_record *record);
@@ -49,6 +54,10 @@ void st_decode_exited(struct st_decoder *decoder, const struct st_record *record
 void st_decode_signal(struct st_decoder *decoder, const struct st_record *record);
 void st_decode_image(struct st_decoder *decoder, const struct st_record *record);
 void st_decode_tcp(struct st_decoder *decoder, const struct st_record *record);
+
+void st_decode_operation(struct st_decoder *decoder, const struct st_call *call);
+void st_decode_uring(struct st_decoder *decoder, struct st_call *call);
+void st_submissions_free(struct st_decoder *decoder);
 
 // Adds the fields of a process event to a failed exec.
 void st_describe_failed_exec(struct st_decoder *decoder, const struct st_call *call);

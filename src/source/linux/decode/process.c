@@ -77,7 +77,8 @@ static struct st_thread *meet(struct st_decoder *decoder, const struct st_task_r
 			      bool *known)
 {
 	struct st_process *process = st_tasks_process(&decoder->tasks, record->pid);
-	*known = process && process->birth == record->birth;
+	bool born = record->head.type == ST_RECORD_FORKED && record->head.tid == record->pid;
+	*known = process && !born && process->birth == record->birth;
 	if (!*known)
 		process = st_tasks_add_process(&decoder->tasks, record->pid);
 	struct st_thread *thread =
@@ -97,7 +98,7 @@ void st_decode_found(struct st_decoder *decoder, const struct st_record *head)
 	struct st_thread *thread = meet(decoder, record, &known);
 	if (!thread)
 		return;
-	// A known process is introduced again by its first thread only after a lost exec.
+	// A known process may be introduced again after a lost exec. An ending one has no arguments.
 	if (known && (head->tid != record->pid || thread->arguments.size == 0)) {
 		st_buf_free(&thread->arguments);
 		return;
@@ -105,6 +106,9 @@ void st_decode_found(struct st_decoder *decoder, const struct st_record *head)
 	take_arguments(thread->process, thread);
 	struct st_str arguments = st_buf_view(&thread->process->arguments);
 	set_name(thread->process, record->comm, st_str_split(&arguments, '\0'));
+	struct st_known_process process = { record->pid, record->ppid, st_buf_view(&thread->process->name) };
+	if (!known)
+		decoder->consumer->process(decoder->consumer, &process);
 }
 
 static void inherit(struct st_process *child, const struct st_process *parent)

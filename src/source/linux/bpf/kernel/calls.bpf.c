@@ -1,57 +1,27 @@
 // System calls, each collected as its plan says.
 
-#define MAX_MESSAGES 1024
 #define MAX_EXEC_ARGS (1 << 20)
+#define PLANS ((const struct st_call_plan *)config.plans)
+
+ST_COLLECTING bool st_read_caller(const struct st_call_record *call, void *to, uint64_t size, uint64_t address)
+{
+	return bpf_probe_read_user(to, (uint32_t)size, (void *)address) == 0;
+}
+
+ST_COLLECTING uint64_t *st_argument(struct st_call_record *call, uint32_t index)
+{
+	return &call->args[at_most(index, ST_CALL_ARGS - 1)];
+}
 
 static __always_inline const struct st_call_plan *plan_of(const struct st_task_state *state)
 {
-	return (const struct st_call_plan *)&config
-		.plans[at_most(state->call.call, ST_CALL_COUNT - 1)];
-}
-
-static __always_inline uint64_t *argument(struct st_task_state *state, uint32_t index)
-{
-	return &state->call.args[at_most(index, ST_CALL_ARGS - 1)];
-}
-
-static __always_inline uint64_t word_size(const struct st_task_state *state)
-{
-	return st_call_is_32_bit(state->call.call) ? 4 : 8;
-}
-
-// A number of up to 8 bytes from the program's memory, or `otherwise`.
-static __always_inline uint64_t read_user_number(uint64_t address, uint64_t size,
-						 uint64_t otherwise)
-{
-	uint64_t number = 0;
-	return bpf_probe_read_user(&number, at_most(size, sizeof number), (void *)address)
-		       ? otherwise
-		       : number;
-}
-
-static __always_inline bool is_error(int64_t result)
-{
-	return result < 0 && result >= -MAX_ERRNO;
+	return st_plan_of(PLANS, state->call.call);
 }
 
 __noinline int normalise_32_bit_call(struct st_task_state *state)
 {
-	if (!state)
-		return 0;
-	uint64_t *args = state->call.args, in_memory_at = args[0];
-	if (plan_of(state)->action == ST_COLLECT_SOCKETCALL) {
-		state->call.call = ST_CALLS_SOCKETCALL + (args[0] < ST_SOCKETCALLS ? args[0] : 0);
-		in_memory_at = args[1];
-	}
-	const struct st_call_plan *plan = plan_of(state);
-	if (plan->in_memory) {
-		uint32_t words[ST_CALL_ARGS] = { 0 };
-		bpf_probe_read_user(words, at_most(plan->in_memory, ST_CALL_ARGS) * 4,
-				    (void *)in_memory_at);
-		for (int i = 0; i < ST_CALL_ARGS; i++)
-			args[i] = words[i];
-	}
-	st_call_widen(plan, args);
+	if (state)
+		st_normalise_32_bit_call(&state->call, PLANS);
 	return 0;
 }
 
@@ -84,21 +54,19 @@ static __always_inline void read_registers(struct st_task_state *state, struct t
 	normalise_32_bit_call(state);
 }
 
-static __always_inline uint64_t position_of(const struct st_operand_plan *plan, uint64_t given,
-					    struct file *file)
+// `moved` is how far the call has moved the file on already.
+static __always_inline void note_position(struct st_call_record *call, const struct st_operand_plan *plan,
+					  struct file *file, uint64_t moved)
 {
 	struct inode *inode = GET(file, f_inode);
 	uint32_t type = GET(inode, i_mode) & S_IFMT;
-	if (type != S_IFREG && type != S_IFBLK)
-		return ST_UNKNOWN;
-	if (plan->writes && GET(file, f_flags) & O_APPEND)
-		return (uint64_t)GET(inode, i_size);
-	if (plan->position == ST_POSITION_VALUE && given != ST_UNKNOWN)
-		return given;
-	if (plan->position >= ST_POSITION_POINTER && given)
-		return read_user_number(given, plan->position == ST_POSITION_POINTER ? 8 : 4,
-					ST_UNKNOWN);
-	return (uint64_t)GET(file, f_pos);
+	uint64_t position = ST_UNKNOWN;
+	if (type == S_IFREG || type == S_IFBLK) {
+		uint64_t end = GET(file, f_flags) & O_APPEND ? (uint64_t)GET(inode, i_size) - moved : ST_UNKNOWN;
+		position = st_position_of(call, plan, (uint64_t)GET(file, f_pos) - moved, end);
+	}
+	// After the call, a position in the program's memory has moved too.
+	*st_argument(call, plan->position_arg) = moved && plan->position >= ST_POSITION_POINTER ? ST_UNKNOWN : position;
 }
 
 static __always_inline bool close_disconnects(struct file *file)
@@ -115,8 +83,8 @@ static __always_inline int collect_operand_inline(struct st_task_state *state, u
 {
 	const struct st_operand_plan *plan = &plan_of(state)->on[which & 1];
 	uint8_t *slot = &state->call.slots[which & 1];
-	uint32_t fd = (uint32_t)*argument(state, plan->arg);
-	if (plan->kind == ST_ON_CWD || (plan->kind == ST_ON_DIRECTORY && (int)fd == ST_AT_FDCWD)) {
+	uint32_t fd = (uint32_t)*st_argument(&state->call, plan->arg);
+	if (st_operand_is_cwd(plan, fd)) {
 		int kind = name_cwd(state, program);
 		*slot = slot_if_named(kind, ST_SLOT_CWD);
 		return kind;
@@ -125,10 +93,8 @@ static __always_inline int collect_operand_inline(struct st_task_state *state, u
 	uint32_t wanted = st_slot_for(fd, which ? state->call.slots[0] : ST_NO_SLOT);
 	int kind = name_file(state, program, wanted, file);
 	*slot = slot_if_named(kind, wanted);
-	if (plan->position) {
-		uint64_t *position = argument(state, plan->position_arg);
-		*position = position_of(plan, *position, file);
-	}
+	if (plan->position)
+		note_position(&state->call, plan, file, state->call.result > 0 ? (uint64_t)state->call.result : 0);
 	if (kind == ST_OBJECT_TCP && plan_of(state)->sequel == ST_THEN_CLOSED &&
 	    close_disconnects(file))
 		state->call.head.flags |= ST_CALL_DISCONNECTS;
@@ -140,22 +106,9 @@ __noinline int collect_operand(struct st_task_state *state, uint32_t program, ui
 	return state ? collect_operand_inline(state, program, which) : NAME_LOST;
 }
 
-// A file that opens has its own name, so its directory matters only if it does not.
-static __always_inline bool opens_by_path(const struct st_call_plan *plan)
-{
-	return plan->sequel == ST_THEN_NEW_FD && plan->on[0].kind > ST_ON_FD;
-}
-
-static __always_inline bool is_wanted(const struct st_call_plan *plan, uint32_t which, int kind)
-{
-	if (plan->on[which].kind != ST_ON_FD)
-		return which == 0;
-	return plan->kinds >> (kind < NOTHING_THERE ? kind : ST_OBJECT_FILE) & 1;
-}
-
 // Descriptors are looked at on entry: by the time a call returns, one may mean something else.
 // Returns the phase that the thread is now in.
-static __always_inline int begin_call(struct st_task_state *state, uint32_t program)
+static __always_inline int begin_call(struct st_task_state *state, uint32_t program, const bool usual)
 {
 	const struct st_call_plan *plan = plan_of(state);
 	struct st_call_record *call = &state->call;
@@ -163,16 +116,24 @@ static __always_inline int begin_call(struct st_task_state *state, uint32_t prog
 	call->slots[0] = call->slots[1] = call->new_slot = ST_NO_SLOT;
 	if (!st_call_is_collected(plan, call->args))
 		return plan->action == ST_IGNORE ? ST_PHASE_SKIPPING : ST_PHASE_WATCHING;
-	int first = plan->on[0].kind && !opens_by_path(plan)
-			    ? collect_operand_inline(state, program, 0)
-			    : NOTHING_THERE;
-	int second = plan->on[1].kind ? collect_operand(state, program, 1) : NOTHING_THERE;
-	if (!is_wanted(plan, 0, first) && !is_wanted(plan, 1, second))
+	int first = ST_NOTHING_THERE;
+	if (plan->on[0].kind && !st_opens_by_path(plan))
+		first = usual ? collect_operand_inline(state, program, 0) : collect_operand(state, program, 0);
+	int second = plan->on[1].kind ? collect_operand(state, program, 1) : ST_NOTHING_THERE;
+	if (!st_call_is_wanted(plan, first, second))
 		return ST_PHASE_SKIPPING;
 	if (first != NAME_LOST && second != NAME_LOST)
 		return ST_PHASE_COLLECTING;
 	count_loss();
 	return ST_PHASE_SKIPPING;
+}
+
+static __always_inline void note_entry(const struct st_call_record *call)
+{
+	uint32_t index = call->head.tid % ST_ENTRIES;
+	struct st_entry *entry = bpf_map_lookup_elem(&entries, &index);
+	if (entry)
+		*entry = (struct st_entry){ call->head.time, call->head.tid, call->call };
 }
 
 SEC("tp_btf/sys_enter")
@@ -187,33 +148,11 @@ int BPF_PROG(on_enter, struct pt_regs *regs)
 		count_loss();
 	read_registers(state, task, regs);
 	state->call.head.time = bpf_ktime_get_boot_ns();
+	state->call.result = 0;
+	note_entry(&state->call);
 	state->phase = state->mode == ST_MODE_ARMED ? ST_PHASE_SKIPPING
-						    : (uint8_t)begin_call(state, ON_ENTER);
+						    : (uint8_t)begin_call(state, ON_ENTER, true);
 	return 0;
-}
-
-// Where an item is in the program's memory, and how large.
-static __always_inline uint64_t locate_item(struct st_task_state *state,
-					    const struct st_item_plan *item, uint64_t *address)
-{
-	int64_t result = state->call.result;
-	uint64_t next = *argument(state, item->arg + 1U);
-	switch (item->kind) {
-	case ST_ITEM_STRUCT:
-		return item->size;
-	case ST_ITEM_RESULT:
-		return result > 0 ? (uint64_t)result : 0;
-	case ST_ITEM_ADDRESS:
-		return at_most((uint32_t)next, ST_SOCKADDR_MAX);
-	case ST_ITEM_ADDRESS_OUT:
-		return result >= 0 ? at_most(read_user_number(next, 4, 0), ST_SOCKADDR_MAX) : 0;
-	default:
-		if (item->kind == ST_ITEM_MESSAGE_OUT && result < 0)
-			return 0;
-		next = *address + word_size(state);
-		*address = read_user_number(*address, word_size(state), 0);
-		return *address ? at_most(read_user_number(next, 4, 0), ST_SOCKADDR_MAX) : 0;
-	}
 }
 
 static __always_inline uint16_t append_string(struct large_record *out, uint64_t address,
@@ -235,8 +174,7 @@ static __always_inline void append_bytes(struct st_task_state *state, struct lar
 					 const struct st_item_plan *item)
 {
 	char *end = out->bytes + at_most(out->head.size, ST_RECORD_MAX);
-	uint64_t address = *argument(state, item->arg);
-	uint64_t size = at_most(address ? locate_item(state, item, &address) : 0, ST_ITEM_MAX);
+	uint64_t address, size = at_most(st_locate_item(&state->call, item, &address), ST_ITEM_MAX);
 	if (size && bpf_probe_read_user(end, (uint32_t)size, (void *)address))
 		out->head.flags |= ST_CALL_UNREADABLE_1;
 	else
@@ -252,9 +190,9 @@ __noinline int send_call_with_items(struct st_task_state *state, uint32_t progra
 	const struct st_call_plan *plan = plan_of(state);
 	out->call = state->call;
 	if (plan->items[0].kind)
-		out->call.item_size = append_string(out, *argument(state, plan->items[0].arg), 0);
+		out->call.item_size = append_string(out, *st_argument(&state->call, plan->items[0].arg), 0);
 	if (plan->items[1].kind == ST_ITEM_STRING)
-		append_string(out, *argument(state, plan->items[1].arg), 1);
+		append_string(out, *st_argument(&state->call, plan->items[1].arg), 1);
 	else if (plan->items[1].kind)
 		append_bytes(state, out, &plan->items[1]);
 	return write_record(out, at_most(out->head.size, ST_RECORD_MAX));
@@ -269,16 +207,13 @@ static __always_inline bool send_call(struct st_task_state *state, uint32_t prog
 	return send_call_with_items(state, program);
 }
 
-// struct mmsghdr is seven words of struct msghdr, and a word that starts with the length moved.
 static long send_message(uint32_t index, struct st_task_state **context)
 {
 	struct st_task_state *state = *context;
-	uint64_t *message = argument(state, plan_of(state)->items[1].arg);
-	(void)index;
-	state->call.result = (int64_t)read_user_number(*message + 7 * word_size(state), 4, 0);
+	st_take_message(&state->call, plan_of(state));
 	if (!send_call_with_items(state, ON_EXIT))
 		count_loss();
-	*message += 8 * word_size(state);
+	st_pass_message(&state->call, plan_of(state));
 	return 0;
 }
 
@@ -286,8 +221,8 @@ static long send_message(uint32_t index, struct st_task_state **context)
 static long copy_exec_arg(uint32_t turn, struct args_copy *copy)
 {
 	struct scratch *scratch = copy->scratch;
-	uint64_t word = word_size(copy->state);
-	uint64_t string = read_user_number(copy->start + scratch->index * word, word, ST_UNKNOWN);
+	uint64_t word = st_word_size(&copy->state->call);
+	uint64_t string = st_read_number(&copy->state->call, copy->start + scratch->index * word, word, ST_UNKNOWN);
 	char *end =
 		scratch->out.bytes + sizeof scratch->out.head + at_most(scratch->at, ST_ARGS_PIECE);
 	long size = string ? bpf_probe_read_user_str(end, ST_ARGS_PIECE / 2,
@@ -340,23 +275,20 @@ __noinline int collect_sequel(struct st_task_state *state)
 		return SEQUEL_LOST;
 	const struct st_call_plan *plan = plan_of(state);
 	int64_t result = state->call.result;
-	uint64_t given = *argument(state, plan->sequel_arg);
+	
 	if (plan->sequel == ST_THEN_ARGV)
-		return send_exec_args(state, given);
+		return send_exec_args(state, *st_argument(&state->call, plan->sequel_arg));
 	if (plan->sequel == ST_THEN_NEW_FD || plan->sequel == ST_THEN_NEW_PAIR) {
 		if (result < 0)
-			return !opens_by_path(plan) ||
+			return !st_opens_by_path(plan) ||
 			       collect_operand(state, ON_EXIT, 0) != NAME_LOST;
-		uint64_t fd = plan->sequel == ST_THEN_NEW_FD
-				      ? (uint64_t)result
-				      : read_user_number(given, 4, ST_UNKNOWN);
-		return name_new_descriptor(state, ON_EXIT, (uint32_t)fd);
+		return name_new_descriptor(state, ON_EXIT, st_new_descriptor(&state->call, plan));
 	}
 	if (collect_operand(state, ON_EXIT, 0) == NAME_LOST)
 		return SEQUEL_LOST;
 	if (plan->sequel != ST_THEN_MESSAGES || result <= 0)
 		return SEQUEL_COLLECTED;
-	bpf_loop((uint32_t)at_most((uint64_t)result, MAX_MESSAGES), send_message, &state, 0);
+	bpf_loop((uint32_t)at_most((uint64_t)result, ST_MAX_MESSAGES), send_message, &state, 0);
 	return SEQUEL_SENT;
 }
 
@@ -377,19 +309,8 @@ __noinline int begin_call_late(struct st_task_state *state)
 {
 	if (!state)
 		return ST_PHASE_SKIPPING;
-	const struct st_call_plan *plan = plan_of(state);
-	int64_t moved = state->call.result > 0 ? state->call.result : 0;
-	bool from_cursor[2];
-	for (int i = 0; i < 2; i++)
-		from_cursor[i] = plan->on[i].position != ST_POSITION_VALUE;
 	state->call.head.time = bpf_ktime_get_boot_ns();
-	int phase = begin_call(state, ON_EXIT);
-	for (int i = 0; i < 2; i++) {
-		uint64_t *position = argument(state, plan->on[i].position_arg);
-		if (plan->on[i].position && from_cursor[i] && *position != ST_UNKNOWN)
-			*position -= (uint64_t)moved;
-	}
-	return phase;
+	return begin_call(state, ON_EXIT, false);
 }
 
 SEC("tp_btf/sys_exit")
@@ -405,13 +326,10 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 	state->phase = ST_PHASE_OUTSIDE;
 	if (!seen)
 		read_registers(state, task, regs);
-	// A 32-bit program's error is not always sign-extended.
-	call->result =
-		word_size(state) == 4 && is_error((int32_t)result) ? (int32_t)result : result;
+	call->result = st_call_result(call, result);
 	if (!seen)
 		phase = begin_call_late(state);
-	if (phase == ST_PHASE_WATCHING &&
-	    (call->result == -EPERM || call->result == -EACCES || call->result == -ENOSYS))
+	if (phase == ST_PHASE_WATCHING && (call->result == -EPERM || call->result == -EACCES || call->result == -ENOSYS))
 		call->head.flags = ST_CALL_UNCOVERED;
 	else if (phase != ST_PHASE_COLLECTING ||
 		 (plan_of(state)->action == ST_COLLECT_IF_FAILED && call->result == 0))

@@ -1,6 +1,7 @@
 // Forks, execs, exits and signals.
 
 #define MAX_ARGS_PIECES 65536
+#define TICK 10000000
 #define SEGMENTS_BEFORE_CODE 4
 
 struct args_copy {
@@ -48,7 +49,7 @@ static __always_inline void fill_task(struct st_task_record *record,
 	struct task_struct *leader = GET(task, group_leader);
 	*record = (struct st_task_record){
 		.head = head_of(state, type, sizeof *record),
-		.birth = GET(leader, start_time),
+		.birth = GET(leader, start_boottime) / TICK,
 		.duration = ST_UNKNOWN,
 		.pid = state->pid,
 		.ppid = process_id(GET(leader, real_parent)),
@@ -95,7 +96,7 @@ static __always_inline bool send_fork(struct st_task_state *parent, struct task_
 	enrol(child, address_of(task));
 	if (!introduce(parent, ON_FORK))
 		return false;
-	int cwd = child->pid == parent->pid ? NOTHING_THERE : name_cwd(parent, ON_FORK);
+	int cwd = child->pid == parent->pid ? ST_NOTHING_THERE : name_cwd(parent, ON_FORK);
 	fill_task(&scratch->out.task, child, task, ST_RECORD_FORKED);
 	scratch->out.task.caller = parent->call.head.tid;
 	scratch->out.task.cwd_slot = slot_if_named(cwd, ST_SLOT_CWD);
@@ -219,8 +220,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 	state->name_passes = name_passes((uint64_t)current_task());
 	enrol(state, (uint64_t)current_task());
 	state->introduced = send_exec(state, &exec);
-	if (state->mode != ST_MODE_TRACED)
-		state->phase = ST_PHASE_OUTSIDE;
+	
 	if (!state->introduced)
 		count_loss();
 	if (config.want_images && state->introduced && state->mode == ST_MODE_TRACED)

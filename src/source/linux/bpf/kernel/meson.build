@@ -17,6 +17,7 @@ embedded_bpf = {}
 foreach name, arguments : {
   'st_tracer_direct': ['tracer.bpf.c', '-DST_DIRECT_READS'],
   'st_tracer_portable': ['tracer.bpf.c', []],
+  'st_deferred_programs': ['deferred.bpf.c', []],
   'st_empty': [meson.project_source_root() / 'bench/empty.bpf.c', []],
 }
   object = custom_target(

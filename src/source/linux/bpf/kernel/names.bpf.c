@@ -9,10 +9,7 @@
 #define SHORT_NAME 32
 
 // Returned in place of a kind of object.
-enum {
-	NOTHING_THERE = ST_OBJECT_SOCKET + 1,
-	NAME_LOST,
-};
+#define NAME_LOST (ST_NOTHING_THERE + 1)
 
 struct connection_owner {
 	uint64_t inode;
@@ -320,7 +317,7 @@ static __always_inline int name_file(struct st_task_state *state, uint32_t progr
 				     struct file *file)
 {
 	if (!file)
-		return NOTHING_THERE;
+		return ST_NOTHING_THERE;
 	struct inode *inode = GET(file, f_inode);
 	// A socket's entry in a directory, opened with O_PATH, has no socket behind it.
 	if ((GET(inode, i_mode) & S_IFMT) == S_IFSOCK && GET(file, private_data))
@@ -338,10 +335,10 @@ static __always_inline struct file *file_of(uint32_t fd)
 static __always_inline int name_cwd(struct st_task_state *state, uint32_t program)
 {
 	struct fs_struct *fs = GET(current_task(), fs);
-	return fs ? name_path(state, program, ST_SLOT_CWD, (uint64_t)&fs->pwd, 0) : NOTHING_THERE;
+	return fs ? name_path(state, program, ST_SLOT_CWD, (uint64_t)&fs->pwd, 0) : ST_NOTHING_THERE;
 }
 
 static __always_inline uint8_t slot_if_named(int kind, uint32_t slot)
 {
-	return kind < NOTHING_THERE ? (uint8_t)slot : ST_NO_SLOT;
+	return kind < ST_NOTHING_THERE ? (uint8_t)slot : ST_NO_SLOT;
 }

@@ -26,6 +26,13 @@ struct {
 	__type(value, struct st_task_state);
 } tasks SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, ST_ENTRIES);
+	__type(key, uint32_t);
+	__type(value, struct st_entry);
+} entries SEC(".maps");
+
 // The kernel never runs one program twice at once on a processor, though it may interleave two.
 enum program {
 	ON_ENTER,
@@ -33,6 +40,8 @@ enum program {
 	ON_FORK,
 	ON_EXEC,
 	ON_TASK_EXIT,
+	ON_SUBMIT,
+	ON_COMPLETE,
 	PROGRAMS,
 };
 
@@ -78,16 +87,6 @@ struct {
 static __always_inline struct scratch *scratch_of(uint32_t program)
 {
 	return bpf_map_lookup_elem(&scratches, &program);
-}
-
-// Gives the verifier a bound that the compiler cannot move to another copy of the value.
-static __always_inline uint64_t at_most(uint64_t value, const uint64_t limit)
-{
-	asm volatile("if %[value] <= %[limit] goto +1\n"
-		     "%[value] = %[limit]\n"
-		     : [value] "+r"(value)
-		     : [limit] "i"(limit));
-	return value;
 }
 
 static __always_inline void count_loss(void)

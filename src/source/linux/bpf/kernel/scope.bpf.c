@@ -103,12 +103,6 @@ static long try_ancestor(uint32_t generation, struct lineage *lineage)
 	return lineage->found || pid <= 1;
 }
 
-static long try_excluded(uint32_t index, struct lineage *lineage)
-{
-	lineage->found = lineage->pid == config.excluded[at_most(index, ST_MAX_EXCLUDED - 1)];
-	return lineage->found;
-}
-
 // Decides about a task that was there before the trace, the first time that it does anything.
 __noinline int adopt(struct st_task_state *state, uint64_t task)
 {
@@ -116,10 +110,7 @@ __noinline int adopt(struct st_task_state *state, uint64_t task)
 		return 0;
 	struct lineage lineage = { .task = (void *)task, .pid = process_id((void *)task) };
 	state->mode = ST_MODE_IGNORED;
-	if (lineage.pid == 0 || GET(lineage.task, flags) & PF_KTHREAD)
-		return 0;
-	bpf_loop(config.excluded_count, try_excluded, &lineage, 0);
-	if (lineage.found)
+	if (lineage.pid == 0 || lineage.pid == config.self || GET(lineage.task, flags) & PF_KTHREAD)
 		return 0;
 	if (config.scope == ST_SCOPE_ATTACHED) {
 		bpf_loop(config.follow_children ? MAX_ANCESTORS : 1, try_ancestor, &lineage, 0);
@@ -128,14 +119,6 @@ __noinline int adopt(struct st_task_state *state, uint64_t task)
 	}
 	state->name_passes = name_passes(task);
 	return enrol(state, task);
-}
-
-// The verifier lets a pointer become a number only by way of memory.
-static __always_inline uint64_t address_of(const void *pointer)
-{
-	uint64_t address;
-	bpf_probe_read_kernel(&address, sizeof address, &pointer);
-	return address;
 }
 
 // NULL unless the task's mode is at least `least`.

@@ -3,6 +3,7 @@
 #include "source/linux/bpf/kernel/types.h"
 
 #include "source/linux/bpf/config.h"
+#include "source/linux/collect.h"
 
 // The kernel offers its tracing helpers only to programs under a GPL-compatible licence.
 char licence[] SEC("license") = "Dual MIT/GPL";
@@ -14,4 +15,5 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 #include "lives.bpf.c"
 #include "calls.bpf.c"
 #include "tcp.bpf.c"
+#include "uring.bpf.c"
 // NOLINTEND(bugprone-suspicious-include)

@@ -141,7 +141,7 @@ struct task_struct {
 	int pid, tgid;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
-	uint64_t start_time;
+	uint64_t start_boottime;
 	const struct cred *real_cred;
 	char comm[16];
 	struct mm_struct *mm;
@@ -211,6 +211,41 @@ struct sk_buff {
 	unsigned len;
 };
 
+struct io_cqe {
+	uint64_t user_data;
+};
+
+struct io_ring_ctx {
+	unsigned flags;
+	uint32_t *sq_array;
+	void *sq_sqes;
+	unsigned cached_sq_head, sq_entries;
+};
+
+struct io_kiocb {
+	struct file *file;
+	uint8_t opcode;
+	struct io_cqe cqe;
+	struct io_ring_ctx *ctx;
+};
+
+struct irqaction {
+	void *handler;
+	const char *name;
+};
+
+struct timer_list {
+	void *function;
+};
+
+struct hrtimer {
+	void *function;
+};
+
+struct work_struct {
+	void *func;
+};
+
 // Any structure that starts with a 64-bit number will do; see peek().
 struct timespec64 {
 	int64_t tv_sec;
@@ -224,7 +259,7 @@ enum {
 	EACCES = 13,
 	ENOSYS = 38,
 	ECANCELED = 125,
-	MAX_ERRNO = 4095,
+	
 
 	S_IFMT = 0170000,
 	S_IFSOCK = 0140000,
@@ -273,3 +308,22 @@ static __always_inline uint64_t peek(const void *address)
 // A member of a kernel structure, or 0 if the pointer is bad. To the verifier the result is a
 // plain number, so it can be hashed, stored and passed to a global function.
 #define GET(pointer, member) ((typeof((pointer)->member))peek(&(pointer)->member))
+
+// Gives the verifier a bound that the compiler cannot move to another copy of the value.
+static __always_inline uint64_t at_most(uint64_t value, const uint64_t limit)
+{
+	asm volatile("if %[value] <= %[limit] goto +1\n"
+		     "%[value] = %[limit]\n"
+		     : [value] "+r"(value)
+		     : [limit] "i"(limit));
+	return value;
+}
+#define ST_AT_MOST at_most
+
+// The verifier lets a pointer become a number only by way of memory.
+static __always_inline uint64_t address_of(const void *pointer)
+{
+	uint64_t address;
+	bpf_probe_read_kernel(&address, sizeof address, &pointer);
+	return address;
+}
