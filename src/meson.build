@@ -41,7 +41,9 @@ library_sources = files(
   'source/linux/launch.c',
   'source/linux/trace.c',
   'symbols/files.c',
+  'symbols/jit.c',
   'symbols/kernel.c',
+  'symbols/perf_map.c',
   'symbols/ranges.c',
 )
 cli_sources = files(

@@ -37,7 +37,7 @@ static bool is_code(const struct line *line)
 
 static void index_text(struct st_kernel_symbols *symbols)
 {
-	for (struct st_str rest = st_buf_view(&symbols->text); rest.size;) {
+	for (struct st_str rest = st_buf_view(&symbols->text); rest.data && rest.size;) {
 		size_t position = symbols->text.size - rest.size;
 		struct line line;
 		// Under kptr_restrict every address reads as zero.

@@ -1,6 +1,7 @@
 # As a test, each target makes a short run with a fixed seed. `make fuzz` runs them for longer.
 foreach name : [
   'kallsyms',
+  'perf_map',
 ]
   target = executable(
     name,
