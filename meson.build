@@ -42,9 +42,13 @@ endif
 static = get_option('static_libraries')
 libraries = [
   dependency('libbpf', version: '>= 1.1', static: static),
+  dependency('libdw', static: static),
   dependency('libseccomp', static: static),
   dependency('libxxhash').partial_dependency(compile_args: true),
   dependency('threads'),
+  dependency('zlib', static: static),
+  # For its demangler alone. GCC ships it only as an archive.
+  cc.find_library('supc++'),
 ]
 includes = include_directories('src')
 
