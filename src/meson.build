@@ -44,6 +44,7 @@ library_sources = files(
   'symbols/debug_info.c',
   'symbols/demangle.c',
   'symbols/elf_file.c',
+  'symbols/expression.c',
   'symbols/files.c',
   'symbols/frames.c',
   'symbols/jit.c',
@@ -52,8 +53,10 @@ library_sources = files(
   'symbols/module.c',
   'symbols/perf_map.c',
   'symbols/ranges.c',
+  'symbols/rules.c',
   'symbols/symbols.c',
   'symbols/symtab.c',
+  'symbols/unwind.c',
   'symbols/vdso.c',
 )
 cli_sources = files(

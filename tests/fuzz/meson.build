@@ -1,5 +1,6 @@
 # As a test, each target makes a short run with a fixed seed. `make fuzz` runs them for longer.
 foreach name : [
+  'cfi_expression',
   'kallsyms',
   'perf_map',
 ]

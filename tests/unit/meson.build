@@ -1,7 +1,23 @@
 cmocka = dependency('cmocka')
 foreach name : [
+  'dwarf_expression',
   'jit_symbols',
   'kernel_symbols',
 ]
   test(name, executable(name, name + '.c', dependencies: [systrail_library, cmocka]))
+endforeach
+
+samples = custom_target(
+  output: 'built-samples',
+  command: [files('samples/build'), '@OUTPUT@'],
+  depend_files: files('samples/arm64.s', 'samples/i386.s', 'samples/library.c'),
+)
+# These look for their own functions' names and lines, which link-time optimisation would change.
+foreach name : ['symbols', 'unwind']
+  test(
+    name,
+    executable(name, name + '.c', c_args: ['-g', '-fno-lto'], dependencies: [systrail_library, cmocka]),
+    env: {'SAMPLES': samples.full_path()},
+    depends: samples,
+  )
 endforeach
