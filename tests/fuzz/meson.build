@@ -3,7 +3,9 @@ foreach name : [
   'filter',
   'payload',
   'records',
+  'cfi_expression',
   'kallsyms',
+  'perf_map',
 ]
   target = executable(
     name,
