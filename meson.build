@@ -42,6 +42,7 @@ endif
 static = get_option('static_libraries')
 libraries = [
   dependency('libbpf', version: '>= 1.1', static: static),
+  dependency('libnghttp2', static: static),
   dependency('libseccomp', static: static),
   dependency('libxxhash').partial_dependency(compile_args: true),
   dependency('threads'),
