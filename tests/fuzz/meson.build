@@ -1,5 +1,11 @@
 # As a test, each target makes a short run with a fixed seed. `make fuzz` runs them for longer.
 foreach name : [
+  'dbus',
+  'dns',
+  'http1',
+  'http2',
+  'oncrpc',
+  'varlink',
 ]
   target = executable(
     name,
