@@ -3,7 +3,7 @@ PYTHON = /usr/bin/python3
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 NEED = scripts/install-packages
 
-.PHONY: all demo test test-programs unit lint format bench install clean
+.PHONY: all demo test test-programs unit test-guests lint format bench install clean
 
 all: build/build.ninja
 	ninja -C build systrail
@@ -18,7 +18,7 @@ build/sanitize/build.ninja: | build/build.ninja
 		-Db_lundef=false -Db_lto=false -Dwerror=true
 
 demo: all
-	$(AS_ROOT) build/systrail -c sh -c 'ls /etc/hostname /etc/no-such-file | wc -l'
+	build/systrail -c sh -c 'ls /etc/hostname /etc/no-such-file | wc -l'
 
 test-programs: build/build.ninja
 	$(NEED) build test
@@ -32,6 +32,10 @@ unit: test-programs
 
 test: unit
 	$(AS_ROOT) $(PYTHON) -B -m pytest -q tests
+
+test-guests: test-programs
+	$(NEED) guests
+	tests/guest/run $(PYTHON) -B -m pytest -q -m 'not native_speed' tests/live
 
 lint: test-programs
 	$(NEED) lint

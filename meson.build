@@ -43,6 +43,7 @@ static = get_option('static_libraries')
 libraries = [
   dependency('libbpf', version: '>= 1.1', static: static),
   dependency('libdw', static: static),
+  dependency('libnghttp2', static: static),
   dependency('libseccomp', static: static),
   dependency('libxxhash').partial_dependency(compile_args: true),
   dependency('threads'),

@@ -26,6 +26,7 @@ void **st_map_sorted(const struct st_map *map, int (*order)(const void *, const 
 // Calls `release`, if given, on each value first.
 void st_map_free(struct st_map *map, void (*release)(void *value));
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `type` cannot be parenthesised
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` cannot be parenthesised
 #define ST_MAP_EACH(type, value, map) \
 	for (type *value = st_map_next(map, NULL); value; value = st_map_next(map, value))
+// NOLINTEND(bugprone-macro-parentheses)

@@ -6,6 +6,12 @@ foreach name : [
   'cfi_expression',
   'kallsyms',
   'perf_map',
+  'dbus',
+  'dns',
+  'http1',
+  'http2',
+  'oncrpc',
+  'varlink',
 ]
   target = executable(
     name,

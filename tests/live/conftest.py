@@ -43,3 +43,8 @@ def trace(request, folder):
 @pytest.fixture
 def bpf(folder):
     yield from tracer_for("bpf", folder)
+
+
+@pytest.fixture
+def ptrace(folder):
+    yield from tracer_for("ptrace", folder)

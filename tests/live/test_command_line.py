@@ -1,18 +1,16 @@
 """Mistakes, exit statuses, users, and the ways in which a trace ends."""
 
 import os
-import pwd
+
 import re
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
-from tracing import LOAD, PYTHON, SYSTRAIL, process_state, run, wait_until
+from tracing import AS_NOBODY, LOAD, NOBODY, PYTHON, SYSTRAIL, process_state, run, wait_until
 
-NOBODY = pwd.getpwnam("nobody")
 SUDO = {**os.environ, "SUDO_UID": str(NOBODY.pw_uid), "SUDO_GID": str(NOBODY.pw_gid)}
-AS_NOBODY = ["setpriv", f"--reuid={NOBODY.pw_uid}", f"--regid={NOBODY.pw_gid}", "--clear-groups"]
 
 
 @pytest.mark.parametrize(
@@ -31,6 +29,10 @@ AS_NOBODY = ["setpriv", f"--reuid={NOBODY.pw_uid}", f"--regid={NOBODY.pw_gid}", 
         (["--duration", "soon", "true"], 2, "write one such as 10"),
         (["--buffer", "1K", "true"], 2, "give a size from 64K to 1G"),
         (["--user", "no-such-user", "true"], 2, "there is no user 'no-such-user'"),
+        (["--backend", "dtrace", "true"], 2, "choose from auto, bpf, ptrace"),
+        (["1", "-c"], 2, "'-c' follows the pid; put options first"),
+        (["-s", "true"], 2, "takes no target, filter or handler"),
+        (["--", "12345"], 127, "'12345': command not found"),
         (["no-such-\x1bcommand"], 127, "'no-such-\\x1bcommand': command not found"),
         (["./absent"], 127, "no such file"),
         (["/etc/passwd"], 126, "chmod +x"),
@@ -58,7 +60,7 @@ def test_a_missing_interpreter(trace):
 
 
 def test_missing_privileges(folder):
-    result = run(*AS_NOBODY, shutil.copy(SYSTRAIL, folder), "true")
+    result = run(*AS_NOBODY, shutil.copy(SYSTRAIL, folder), "--backend", "bpf", "true")
     assert result.returncode == 125
     assert result.stderr == "systrail: eBPF is not permitted; run systrail with sudo\n"
 

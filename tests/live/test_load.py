@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
-from tracing import LOAD, PATIENCE, PYTHON, wait_until
+from tracing import IN_GUEST, LOAD, PATIENCE, PYTHON, program, run, wait_until
 
 
 def four_busy_processes(count):
@@ -78,3 +80,23 @@ def test_a_backlog_at_its_cap_counts_what_it_loses(bpf):
         lost += json.loads(line)["fields"]["count"] if "Trace/Lost" in line else 0
     # The last write, the last read and the exit may be among the lost.
     assert written > 300_000 and 0 < lost and count <= written + lost <= count + 3
+
+
+def resident_kib(pid):
+    return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def test_a_storm_of_processes(trace):
+    count = 1_000 if IN_GUEST else 20_000
+    process = trace.start("-c", "--nosummary", "-w", trace.saved, program("crowd"), "storm", count)
+    ours = [process.pid, *map(int, run("pgrep", "-P", process.pid, "systrail").stdout.split())]
+    levels = []
+    for half in range(3):
+        process.stdout.readline()
+        wait_until(lambda: trace.saved.read_bytes().count(b"Process/Stop") == half * count // 2)
+        levels.append(sum(map(resident_kib, ours)))
+        os.write(process.stdin.fileno(), b"x")
+    result = trace.finish(process)
+    assert len(result.named("FileIO/Write", path="/dev/null")) == count
+    assert len(result.named("Process/Start")) == len(result.named("Process/Stop")) == count + 1
+    assert levels[2] - levels[1] < 1024

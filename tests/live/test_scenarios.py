@@ -1,5 +1,6 @@
 """Programs that print the trace they expect; see programs/expect.h."""
 
+import platform
 import re
 
 import pytest
@@ -29,6 +30,7 @@ def check(trace, binary, scenario, kinds):
         for event in between
         if event["name"].startswith(kinds)
         and (event["name"], event.get("path")) != ("FileIO/QueryInfo", "/proc/self/exe")
+        and not (event["name"] == "FileIO/Map" and "io_uring" in event["path"])
     ]
     expected = [line.split("|", 3) for line in result.stdout.splitlines()]
     assert [event["name"] for event in events] == [line[0] for line in expected]
@@ -40,9 +42,10 @@ def check(trace, binary, scenario, kinds):
     return events
 
 
+@pytest.mark.parametrize("bits", ["", "32"] if platform.machine() == "x86_64" else [""])
 @pytest.mark.parametrize("binary, scenario, kinds", SCENARIOS, ids=[s[1] for s in SCENARIOS])
-def test_the_trace_is_what_the_program_expects(trace, binary, scenario, kinds):
-    for event in check(trace, binary, scenario, kinds):
+def test_the_trace_is_what_the_program_expects(trace, binary, scenario, kinds, bits):
+    for event in check(trace, binary + bits, scenario, kinds):
         if "syscall" in event.get("fields", {}):
             assert event["duration_ns"] >= 0
             assert event["level"] == (4 if event["result"] == "SUCCESS" else 3)
@@ -50,3 +53,8 @@ def test_the_trace_is_what_the_program_expects(trace, binary, scenario, kinds):
 
 def test_refused_calls(bpf):
     check(bpf, "tasks", "refusals", ("",))
+
+
+@pytest.mark.parametrize("scenario", ["files", "polled", "registered", "sockets"])
+def test_io_uring(bpf, scenario):
+    check(bpf, "uring", scenario, ("FileIO", "TcpIp"))

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pwd
 import subprocess
 import time
 from dataclasses import dataclass
@@ -13,6 +14,10 @@ SYSTRAIL = str(BUILD / "systrail")
 LOAD = str(BUILD / "bench" / "load")
 PYTHON = "/usr/bin/python3"
 PATIENCE = 300  # seconds; the tests also run in an emulated machine
+IN_GUEST = "SYSTRAIL_GUEST" in os.environ
+NOBODY = pwd.getpwnam("nobody")
+AS_NOBODY = ["setpriv", f"--reuid={NOBODY.pw_uid}", f"--regid={NOBODY.pw_gid}", "--clear-groups"]
+OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 
 
 def program(name):

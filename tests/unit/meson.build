@@ -7,6 +7,13 @@ foreach name : [
   'dwarf_expression',
   'jit_symbols',
   'kernel_symbols',
+  'dbus',
+  'dns',
+  'http1',
+  'http2',
+  'oncrpc',
+  'sniff',
+  'varlink',
 ]
   test(name, executable(name, name + '.c', dependencies: [systrail_library, cmocka]))
 endforeach
