@@ -10,7 +10,8 @@ int main(void)
 {
 	struct st_bpf_object programs = { 0 };
 	struct st_error error;
-	if (!st_bpf_object_open(&programs, st_empty, &error) ||
+	const struct btf *kernel = st_bpf_kernel_types(&error);
+	if (!kernel || !st_bpf_object_open(&programs, st_empty, kernel, &error) ||
 	    !st_bpf_object_load(&programs, &error) || !st_bpf_object_attach(&programs, &error))
 		errx(1, "%s", error.message);
 	puts("ready");

@@ -38,6 +38,7 @@ library_sources = files(
   'source/linux/backlog.c',
   'source/linux/bpf/backend.c',
   'source/linux/bpf/deferred.c',
+  'source/linux/bpf/few_types.c',
   'source/linux/bpf/object.c',
   'source/linux/bpf/prefilter.c',
   'source/linux/bpf/rings.c',

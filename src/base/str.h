@@ -70,7 +70,8 @@ static inline struct st_str st_str_after_last(struct st_str text, char separator
 static inline struct st_str st_str_split(struct st_str *rest, char separator)
 {
 	// No object is that large, but the compiler has to be told.
-	const char *end = rest->size ? memchr(rest->data, separator, ST_MIN(rest->size, PTRDIFF_MAX)) : NULL;
+	const char *end =
+		rest->size ? memchr(rest->data, separator, ST_MIN(rest->size, PTRDIFF_MAX)) : NULL;
 	struct st_str piece = { rest->data, end ? (size_t)(end - rest->data) : rest->size };
 	*rest = st_str_from(*rest, piece.size + (end != NULL));
 	return piece;

@@ -36,7 +36,9 @@ static bool parse_buffer(void *member, const char *text, struct st_error *error)
 
 static bool parse_backend(void *member, const char *text, struct st_error *error)
 {
-	static const char *const names[] = { [ST_BACKEND_AUTO] = "auto", [ST_BACKEND_BPF] = "bpf", [ST_BACKEND_PTRACE] = "ptrace" };
+	static const char *const names[] = {
+		[ST_BACKEND_AUTO] = "auto", [ST_BACKEND_BPF] = "bpf", [ST_BACKEND_PTRACE] = "ptrace"
+	};
 	enum st_backend_choice *choice = member;
 	for (*choice = 0; *choice < ST_COUNT(names); ++*choice)
 		if (st_text_is(st_str_of(text), names[*choice]))
@@ -59,12 +61,14 @@ static const char usage[] =
 static const struct st_option trace_options[] = {
 	{ "children", 'c', NULL, "follow the target's descendants", st_option_flag,
 	  IN(options.follow_children) },
-	{ "system", 's', NULL, "statistics only: processes, interrupts and deferred work", st_option_flag, IN(options.statistics) },
+	{ "system", 's', NULL, "statistics only: processes, interrupts and deferred work",
+	  st_option_flag, IN(options.statistics) },
 	{ "duration", 0, "SECONDS", "end the trace after this long; the target runs on",
 	  st_option_seconds, IN(options.duration) },
 	{ "user", 0, "NAME", "run the command as NAME (under sudo the default is you)",
 	  st_option_text, IN(user_name) },
-	{ "backend", 0, "NAME", "bpf, ptrace (needs no root) or auto (the default)", parse_backend, IN(options.backend) },
+	{ "backend", 0, "NAME", "bpf, ptrace (needs no root) or auto (the default)", parse_backend,
+	  IN(options.backend) },
 	{ "buffer", 0, "SIZE", "the kernel's buffer for each processor (default 4M to 16M)",
 	  parse_buffer, IN(options.buffer_size) },
 	{ "backlog", 0, "SIZE", "the most disk space for events that wait for output (4G)",
@@ -98,7 +102,8 @@ static bool choose_user(struct command *command, struct st_error *error)
 	return true;
 }
 
-static bool choose_target(struct command *command, const struct st_command_line *line, struct st_error *error)
+static bool choose_target(struct command *command, const struct st_command_line *line,
+			  struct st_error *error)
 {
 	struct st_trace_options *options = &command->options;
 	const char *first = line->operands[0];
@@ -107,29 +112,42 @@ static bool choose_target(struct command *command, const struct st_command_line 
 		return true;
 	}
 	if (command->user_name)
-		return st_fail(error, EINVAL, "--user says who runs a command, and there is none; to pick processes, use -f 'pname = NAME'");
+		return st_fail(
+			error, EINVAL,
+			"--user says who runs a command, and there is none; to pick processes, use -f 'pname = NAME'");
 	if (!first)
 		return true;
 	if (line->operands[1])
-		return st_fail(error, EINVAL, "'%s' follows the pid; put options first, and give one pid", line->operands[1]);
+		return st_fail(error, EINVAL,
+			       "'%s' follows the pid; put options first, and give one pid",
+			       line->operands[1]);
 	unsigned long long pid = strtoull(first, NULL, 10);
 	options->pid = (uint32_t)pid;
-	return (pid > 0 && pid <= INT32_MAX) || st_fail(error, EINVAL, "there is no process %s; find its pid with ps or pgrep", first);
+	return (pid > 0 && pid <= INT32_MAX) ||
+	       st_fail(error, EINVAL, "there is no process %s; find its pid with ps or pgrep",
+		       first);
 }
 
-static bool check_statistics(struct command *command, const struct st_command_line *line, struct st_error *error)
+static bool check_statistics(struct command *command, const struct st_command_line *line,
+			     struct st_error *error)
 {
 	struct st_output *output = &command->output;
-	if (line->operands[0] || output->handlers || output->pipeline.filter.clauses || output->pipeline.filter.failures_only)
-		return st_fail(error, EINVAL, "-s gives statistics of the whole system, so it takes no target, filter or handler");
+	if (line->operands[0] || output->handlers || output->pipeline.filter.clauses ||
+	    output->pipeline.filter.failures_only)
+		return st_fail(
+			error, EINVAL,
+			"-s gives statistics of the whole system, so it takes no target, filter or handler");
 	output->handlers = ST_HANDLER_PROCESS;
 	output->stdout_choice.given = true; // so by default, none
 	if (output->no_summary && !output->stdout_choice.format && !output->saves.count)
-		return st_fail(error, EINVAL, "-s with --nosummary would show nothing; drop --nosummary, or add -o json");
+		return st_fail(
+			error, EINVAL,
+			"-s with --nosummary would show nothing; drop --nosummary, or add -o json");
 	return true;
 }
 
-static bool complete_options(struct command *command, const struct st_command_line *line, struct st_error *error)
+static bool complete_options(struct command *command, const struct st_command_line *line,
+			     struct st_error *error)
 {
 	struct st_trace_options *options = &command->options;
 	const struct st_output *output = &command->output;
@@ -147,7 +165,8 @@ static void describe_target(struct st_buf *line, const struct command *command, 
 {
 	const struct st_trace_options *options = &command->options;
 	if (!pid) {
-		st_buf_str(line, options->statistics ? ST_STR("the whole system for statistics") : ST_STR("the whole system"));
+		st_buf_str(line, options->statistics ? ST_STR("the whole system for statistics")
+						     : ST_STR("the whole system"));
 		return;
 	}
 	if (options->command)
@@ -157,7 +176,8 @@ static void describe_target(struct st_buf *line, const struct command *command, 
 	if (options->follow_children)
 		ST_BUF_LITERAL(line, " and its descendants");
 	if (options->command && options->user)
-		st_buf_printf(line, " as user %s%s", options->user->name, command->named_user ? "" : " (--user root keeps root)");
+		st_buf_printf(line, " as user %s%s", options->user->name,
+			      command->named_user ? "" : " (--user root keeps root)");
 }
 
 static void print_banner(const struct command *command, const struct st_trace *trace)
@@ -169,7 +189,8 @@ static void print_banner(const struct command *command, const struct st_trace *t
 	describe_target(&line, command, st_trace_target(trace));
 	st_buf_printf(&line, " with %s; handlers: ", st_trace_backend_name(trace));
 	st_handlers_format(&line, command->options.handlers);
-	st_say("tracing %s%s", st_buf_c_str(&line), command->options.command ? "" : "; Ctrl-C ends the trace");
+	st_say("tracing %s%s", st_buf_c_str(&line),
+	       command->options.command ? "" : "; Ctrl-C ends the trace");
 	st_buf_free(&line);
 }
 
@@ -177,11 +198,13 @@ static void print_what_is_left(const struct st_trace_report *report)
 {
 	uint64_t children = report->untraced_children;
 	if (children)
-		st_say("%" PRIu64 " child process%s not traced; -c follows children", children, children == 1 ? " was" : "es were");
+		st_say("%" PRIu64 " child process%s not traced; -c follows children", children,
+		       children == 1 ? " was" : "es were");
 	if (report->running_count)
 		st_say("still running: %.*s", (int)report->running.size, report->running.data);
 	if (report->running_count && report->keeper)
-		st_say("systrail-keeper (%u) stays until they end; killing it kills them", report->keeper);
+		st_say("systrail-keeper (%u) stays until they end; killing it kills them",
+		       report->keeper);
 	for (struct st_str rest = st_buf_view(&report->waiting); rest.size;) {
 		struct st_str line = st_str_split(&rest, '\n');
 		st_say("%.*s", (int)line.size, line.data);
@@ -191,14 +214,20 @@ static void print_what_is_left(const struct st_trace_report *report)
 static void print_shortcomings(const struct st_trace_report *report)
 {
 	if (report->lost && report->backlog_error)
-		st_say("%" PRIu64 " events were lost, because the backlog's temporary file failed: %s; set TMPDIR to a folder with room",
+		st_say("%" PRIu64
+		       " events were lost, because the backlog's temporary file failed: %s; set TMPDIR to a folder with room",
 		       report->lost, strerror(report->backlog_error));
 	else if (report->lost)
-		st_say("%" PRIu64 " events were lost; collect less with --handlers, or raise --buffer and --backlog", report->lost);
+		st_say("%" PRIu64
+		       " events were lost; collect less with --handlers, or raise --buffer and --backlog",
+		       report->lost);
 	if (report->skipped_runs)
-		st_say("the kernel skipped our programs %" PRIu64 " times, for any process; events may be missing", report->skipped_runs);
+		st_say("the kernel skipped our programs %" PRIu64
+		       " times, for any process; events may be missing",
+		       report->skipped_runs);
 	if (report->clamped)
-		st_say("%" PRIu64 " event%s arrived late and took the time of the one before", report->clamped, report->clamped == 1 ? "" : "s");
+		st_say("%" PRIu64 " event%s arrived late and took the time of the one before",
+		       report->clamped, report->clamped == 1 ? "" : "s");
 }
 
 static int status_of_failure(const struct st_error *error)

@@ -75,7 +75,8 @@ static void ignore_notice(struct st_consumer *consumer, const char *line)
 
 void st_pipeline_init(struct st_pipeline *pipeline)
 {
-	*pipeline = (struct st_pipeline){ .consumer = { on_event, on_idle, ignore_notice, on_process } };
+	*pipeline = (struct st_pipeline){ .consumer = { on_event, on_idle, ignore_notice,
+							on_process } };
 }
 
 static bool add_sink(struct st_pipeline *pipeline, const struct st_format *format,

@@ -20,13 +20,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct st_field fields[FIELDS] = { 0 };
 	for (size_t i = 0; i < FIELDS; i++) {
 		uint8_t byte = (uint8_t)st_cursor_le(&in, 1);
-		fields[i] = (struct st_field){ ST_STR_INIT("f"), .type = byte & 15, .map = maps[byte >> 6], .members = fields + i + 1 };
+		fields[i] = (struct st_field){ ST_STR_INIT("f"), .type = byte & 15,
+					       .map = maps[byte >> 6], .members = fields + i + 1 };
 		fields[i].style = (uint8_t)(st_cursor_le(&in, 1) % (ST_STYLE_COMMAND_LINE + 1));
 		fields[i].member_count = (uint16_t)ST_MIN((size_t)(byte >> 4 & 3), FIELDS - 1 - i);
 		fields[i].length = take_extent(&in);
 		fields[i].count = take_extent(&in);
 	}
-	struct st_schema schema = { ST_STR_INIT("Fuzz"), .fields = fields, .field_count = FIELDS, .sparse = size % 4 == 0 };
+	struct st_schema schema = { ST_STR_INIT("Fuzz"), .fields = fields, .field_count = FIELDS,
+				    .sparse = size % 4 == 0 };
 	struct st_event event = sample_event;
 	event.schema = &schema;
 	event.payload = in.rest;

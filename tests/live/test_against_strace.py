@@ -15,7 +15,7 @@ all: a.o b.o c.o d.o
 PROGRAMS = {
     "tar": "tar czf out.tgz /usr/include/linux",
     "git": "git init -q . && cp /usr/include/s*.h . && git add . && git grep -c size_t",
-    "python3": f"{PYTHON} -B -c 'import json, email.message; json.dump([1], open(\"o\", \"w\"))'",
+    "python3": f'{PYTHON} -B -c \'import json, email.message; json.dump([1], open("o", "w"))\'',
     "make": "make -j4",
 }
 OPENS = ("open", "openat", "openat2", "creat")

@@ -113,7 +113,9 @@ def test_ctrl_c_shows_the_hang_and_harms_nothing(trace):
             r"pselect6 on pipe:\[\d+\],",
             "clock_nanosleep,",
         ]:
-            assert re.search(rf"python3 \({target.pid}\.\d+\) waiting [\d.]+ s in {call}", said), said
+            assert re.search(
+                rf"python3 \({target.pid}\.\d+\) waiting [\d.]+ s in {call}", said
+            ), said
         server.accept()[0].send(b"alive")
     assert (target.stdout.readline(), target.wait()) == ("b'alive'\n", 0)
 

@@ -135,7 +135,9 @@ def test_descendants_that_outlive_the_target_are_named(trace):
 
 
 def test_ctrl_c_prints_the_summary(trace):
-    process = trace.start("-w", trace.saved, "sh", "-c", "echo; exec sleep 100", start_new_session=True)
+    process = trace.start(
+        "-w", trace.saved, "sh", "-c", "echo; exec sleep 100", start_new_session=True
+    )
     process.stdout.readline()
     wait_until(lambda: b'"sleep"' in trace.saved.read_bytes())
     os.killpg(process.pid, signal.SIGINT)

@@ -8,7 +8,18 @@ import signal
 from pathlib import Path
 
 import pytest
-from tracing import IN_GUEST, LOAD, OWN_PIDS, PYTHON, SYSTRAIL, program, read_events, run, wait_until
+from tracing import (
+    IN_GUEST,
+    LOAD,
+    OWN_PIDS,
+    PATIENCE,
+    PYTHON,
+    SYSTRAIL,
+    program,
+    read_events,
+    run,
+    wait_until,
+)
 
 INSIDE = "mount -t tmpfs none /mnt && cd /mnt && echo $$ >inner"
 
@@ -33,12 +44,16 @@ def test_both_in_containers(trace):
 
 
 def test_attaching_to_a_container(trace):
-    outer = trace.spawn(*OWN_PIDS, "sh", "-c", f"{INSIDE} && exec 3>open && echo && read x; echo >&3")
+    outer = trace.spawn(
+        *OWN_PIDS, "sh", "-c", f"{INSIDE} && exec 3>open && echo && read x; echo >&3"
+    )
     outer.stdout.readline()
     pid = int(run("pgrep", "-P", outer.pid).stdout)
     tracer = trace.start("-w", trace.saved, pid)
     outer.stdin.close()
-    assert [event["pid"] for event in trace.finish(tracer).named("FileIO/Write", path="/mnt/open")] == [pid]
+    assert [
+        event["pid"] for event in trace.finish(tracer).named("FileIO/Write", path="/mnt/open")
+    ] == [pid]
 
 
 def test_paths_are_from_the_programs_own_root(trace):
@@ -71,7 +86,7 @@ def whole_system(bpf, options, script, reader="cat >out"):
 
 
 def finished(bpf, process):
-    assert process.wait(300) == 0, process.stderr.read()
+    assert process.wait(PATIENCE) == 0, process.stderr.read()
     return (bpf.folder / "said").read_text()
 
 
@@ -83,7 +98,9 @@ def test_the_whole_system_ends_at_our_namespace(bpf):
     said = finished(bpf, process)
     events = read_events(bpf.folder / "out")
     made = [event for event in events if event["name"] == "FileIO/Create"]
-    assert [(event["pname"], Path(event["path"]).name) for event in made if "side" in event["path"]] == [("touch", "inside")]
+    assert [
+        (event["pname"], Path(event["path"]).name) for event in made if "side" in event["path"]
+    ] == [("touch", "inside")]
     assert max(event["pid"] for event in events) < 2000 and "lost" not in said
     assert "systrail" not in {event["pname"] for event in events}
     (killed,) = [e for e in events if e["name"] == "Process/Stop" and "signal" in e["fields"]]
@@ -142,11 +159,17 @@ def test_statistics(bpf):
     assert sums["softirq", "NET_RX"]["fields"]["count"] >= 200
     assert sums["irq", "vring_interrupt"]["path"] == "virtio_ring"
     for fields in (event["fields"] for event in sums.values()):
-        assert 0 < fields["longest_ns"] <= fields["total_ns"] <= fields["longest_ns"] * fields["count"]
+        assert (
+            0 < fields["longest_ns"] <= fields["total_ns"] <= fields["longest_ns"] * fields["count"]
+        )
     assert not any(event["name"].startswith(("FileIO", "Tcp")) for event in result.events)
     assert re.search(rf"├─ python3 \[{os.getpid()}\]\n(│ )+├─ load \[\d+\] started", result.stderr)
     row = r"'kernel' %s, Total: \d+\.\d{3} ms \(\d+ event\(s\)\), Longest: "
-    assert re.search(" DPC\n.*" + row % "softirq NET_RX" + ".* ISR\n.*" + row % "vector local_timer", result.stderr, re.S)
+    assert re.search(
+        " DPC\n.*" + row % "softirq NET_RX" + ".* ISR\n.*" + row % "vector local_timer",
+        result.stderr,
+        re.S,
+    )
 
 
 @pytest.mark.skipif(not IN_GUEST, reason="it watches the whole machine")

@@ -20,7 +20,9 @@ def web_server(folder):
 def test_curl(trace, web_server):
     (trace.folder / "page").write_bytes(b"x" * 300_000)
     sizes = "%{size_request} %{size_header} %{size_download} %{local_port}"
-    result = trace("curl", "-q", "--noproxy", "*", "-so", "/dev/null", "-w", sizes, web_server + "/page")
+    result = trace(
+        "curl", "-q", "--noproxy", "*", "-so", "/dev/null", "-w", sizes, web_server + "/page"
+    )
     request, header, body, port = map(int, result.stdout.split())
     events = [event for event in result.events if event["name"].startswith("TcpIp")]
     assert {event["path"] for event in events} == {f"127.0.0.1:{port} -> {web_server}"}

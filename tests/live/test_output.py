@@ -12,7 +12,7 @@ import subprocess
 import pytest
 from tracing import LOAD, PYTHON, SYSTRAIL, program, read_events, run
 
-HOSTILE = b"a\nb\x1b[31m\xff\xc2\x9b\xe2\x80\xae\"\\\xc3\xa9"
+HOSTILE = b'a\nb\x1b[31m\xff\xc2\x9b\xe2\x80\xae"\\\xc3\xa9'
 
 
 def test_a_line_and_its_json(trace):
@@ -74,7 +74,9 @@ def test_hostile_names_stay_text_in_the_summary(bpf):
 
 def test_json_on_standard_output_is_alone_there(trace):
     result = trace.plain("-o", "json", "--with-host", "echo", "hello")
-    assert {json.loads(line)["host"] for line in result.stdout.splitlines()} == {socket.gethostname()}
+    assert {json.loads(line)["host"] for line in result.stdout.splitlines()} == {
+        socket.gethostname()
+    }
     assert "\nhello\n" in result.stderr
 
 
@@ -91,7 +93,9 @@ def test_filters_choose_events_but_not_the_summary(bpf):
     filters = ["-f", "path <= RW.DAT", "--filter=eventname = fileio/write", "-f", "Delete"]
     result = bpf(*filters, LOAD, "rw", 3, ".")
     assert [event["name"] for event in result.events] == ["FileIO/Write"] * 3 + ["FileIO/Delete"]
-    assert "filters: (name = 'fileio/write' or name ~ 'Delete') and path <= 'RW.DAT'" in result.stderr
+    assert (
+        "filters: (name = 'fileio/write' or name ~ 'Delete') and path <= 'RW.DAT'" in result.stderr
+    )
     assert "/rw.dat' Total: 384 B, Writes: 192 B, Reads: 192 B" in result.stderr
 
 
@@ -132,7 +136,12 @@ def test_summary_of_processes(trace):
 
 
 def test_a_large_summary_is_folded_unless_verbose(bpf):
-    command = ["-c", "sh", "-c", f"{LOAD} spawn 60 . && {LOAD} files 60 . && head -c 3M /dev/zero >big"]
+    command = [
+        "-c",
+        "sh",
+        "-c",
+        f"{LOAD} spawn 60 . && {LOAD} files 60 . && head -c 3M /dev/zero >big",
+    ]
     short, complete = bpf(*command).stderr, bpf("-v", *command).stderr
     assert re.search(r"├─ true \[\d+\] and 59 more", short) and complete.count("├─ true") == 60
     files = section(short, "File I/O")
@@ -165,7 +174,9 @@ except OSError: pass
 """
     (bpf.folder / "found.conf").touch()
     rows = section(bpf("-v", PYTHON, "-S", "-c", script).stderr, "Failures")
-    ours = [row.replace(str(bpf.folder), "") for row in rows if str(bpf.folder) in row or row[-1] == ":"]
+    ours = [
+        row.replace(str(bpf.folder), "") for row in rows if str(bpf.folder) in row or row[-1] == ":"
+    ]
     assert ours == [
         "Errors:",
         "  '/late' FileIO/Create -> EISDIR",

@@ -20,7 +20,9 @@ def test_a_container_that_lends_no_sockets(ptrace):
         result = ptrace(program("sockets"), scenario, before=[program("confine")])
         events = result.named("UdpIp/Send", "TcpIp/Send", "TcpIp/Connect")
         expected = [line.split("|") for line in result.stdout.splitlines()]
-        assert [(event["name"], event["path"].split()[-1], event["result"]) for event in events] == [
+        assert [
+            (event["name"], event["path"].split()[-1], event["result"]) for event in events
+        ] == [
             (name, path.split()[-1], outcome)
             for name, path, outcome, _ in expected
             if name.endswith(("Send", "Connect"))
@@ -72,7 +74,9 @@ print(os.WEXITSTATUS(os.waitpid(child, 0)[1]))
 
 def test_job_control_and_signals_are_as_without_us(trace):
     for follow in (["-c"], []):
-        assert trace(*follow, PYTHON, "-Sc", JOB_CONTROL).stdout.split() == "19 False True 9".split()
+        assert (
+            trace(*follow, PYTHON, "-Sc", JOB_CONTROL).stdout.split() == "19 False True 9".split()
+        )
         os.unlink(trace.folder / "resumed")
 
 

@@ -13,8 +13,9 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 SYSTRAIL = str(BUILD / "systrail")
 LOAD = str(BUILD / "bench" / "load")
 PYTHON = "/usr/bin/python3"
-PATIENCE = 300  # seconds; the tests also run in an emulated machine
+
 IN_GUEST = "SYSTRAIL_GUEST" in os.environ
+PATIENCE = 300 if IN_GUEST else 60  # seconds
 NOBODY = pwd.getpwnam("nobody")
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY.pw_uid}", f"--regid={NOBODY.pw_gid}", "--clear-groups"]
 OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -50,7 +51,7 @@ def run(*arguments, **options):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE / 5
+    deadline = time.monotonic() + PATIENCE / 2
     while not (value := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.01)

@@ -89,6 +89,8 @@ int main(int argc, char **argv)
 	if (argc != 3 || (sink = open("/dev/null", O_WRONLY)) < 0)
 		return 2;
 	unsigned count = (unsigned)strtoul(argv[2], NULL, 10);
-	(strcmp(argv[1], "threads") == 0 ? threads : strcmp(argv[1], "storm") == 0 ? storm : reuse)(count);
+	(strcmp(argv[1], "threads") == 0 ? threads
+	 : strcmp(argv[1], "storm") == 0 ? storm
+					 : reuse)(count);
 	return 0;
 }

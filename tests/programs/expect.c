@@ -13,19 +13,20 @@ void expect(const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
-	expected_size += (size_t)vsnprintf(expected + expected_size, sizeof expected - expected_size - 1, format, arguments);
+	expected_size += (size_t)vsnprintf(expected + expected_size,
+					   sizeof expected - expected_size - 1, format, arguments);
 	va_end(arguments);
 	expected[expected_size++] = '\n';
 }
 
-int must(long result)
+int must(long long result)
 {
 	if (result < 0)
 		err(1, "the call after these failed:\n%s", expected);
 	return (int)result;
 }
 
-void must_fail(long result)
+void must_fail(long long result)
 {
 	if (result >= 0)
 		errx(1, "the call after these succeeded:\n%s", expected);

@@ -12,8 +12,8 @@ struct scenario {
 
 void expect(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // Exits if the result is negative.
-int must(long result);
+int must(long long result);
 // Exits unless the result is negative.
-void must_fail(long result);
+void must_fail(long long result);
 // Runs the scenario that argv[1] names between two marks, and then prints what it expects.
 int run_scenario(char **argv, const struct scenario *scenarios);

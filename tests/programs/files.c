@@ -27,7 +27,8 @@ static const struct iovec pieces[] = { { block, 3 }, { block + 3, 4 } };
 static int create(const char *name)
 {
 	int fd = must(open(name, O_RDWR | O_CREAT, 0640));
-	expect("FileIO/Create|~/%s|SUCCESS|given=%s;flags=O_RDWR|O_CREAT*;mode=0640;fd=%d", name, name, fd);
+	expect("FileIO/Create|~/%s|SUCCESS|given=%s;flags=O_RDWR|O_CREAT*;mode=0640;fd=%d", name,
+	       name, fd);
 	return fd;
 }
 
@@ -168,7 +169,8 @@ static void attributes(void)
 	must_fail(flock(again, LOCK_SH | LOCK_NB));
 	expect("FileIO/Lock|~/file|EAGAIN|lock=LOCK_SH|LOCK_NB");
 	void *address = mmap(NULL, 100, PROT_READ, MAP_SHARED, fd, 65536);
-	expect("FileIO/Map|~/file|SUCCESS|address=%p;offset=65536;length=100;protection=PROT_READ;flags=MAP_SHARED", address);
+	expect("FileIO/Map|~/file|SUCCESS|address=%p;offset=65536;length=100;protection=PROT_READ;flags=MAP_SHARED",
+	       address);
 	must(munmap(mmap(NULL, 100, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, fd, 0), 100));
 }
 
@@ -205,10 +207,14 @@ static void renames(void)
 static int pass_descriptor(const int ends[2], int fd)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = { 0 };
-	struct msghdr message = { .msg_iov = (struct iovec *)pieces, .msg_iovlen = 1,
-				  .msg_control = control, .msg_controllen = sizeof control };
+	struct msghdr message = { .msg_iov = (struct iovec *)pieces,
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof control };
 	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-	*rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS };
+	*rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof fd),
+				    .cmsg_level = SOL_SOCKET,
+				    .cmsg_type = SCM_RIGHTS };
 	memcpy(CMSG_DATA(rights), &fd, sizeof fd);
 	must(sendmsg(ends[0], &message, 0));
 	expect("FileIO/Write|socket:[*]|SUCCESS|syscall=sendmsg;size=3");
@@ -228,7 +234,8 @@ static void shared_descriptors(void)
 	must(dup2(fd, 9));
 	pid_t child = must(fork());
 	if (child == 0)
-		_exit(write(fd, block, 1) != 1 || execl("/proc/self/exe", "files", "--after-exec", NULL));
+		_exit(write(fd, block, 1) != 1 ||
+		      execl("/proc/self/exe", "files", "--after-exec", NULL));
 	must(waitpid(child, NULL, 0));
 	expect("FileIO/Write|~/shared|SUCCESS|offset=1");
 	expect("FileIO/Write|~/shared|SUCCESS|offset=2");
@@ -246,7 +253,8 @@ static void long_paths(void)
 	char path[PATH_MAX] = "", name[NAME_MAX + 1] = "";
 	size_t size = 0;
 	for (int depth = 0; depth < 100; depth++) {
-		size += (size_t)snprintf(path + size, sizeof path - size, "%s%037d", depth ? "/" : "", depth);
+		size += (size_t)snprintf(path + size, sizeof path - size, "%s%037d",
+					 depth ? "/" : "", depth);
 		if (depth == 99)
 			make_folder(path);
 		else if (mkdir(path, 0750) == 0)
@@ -267,9 +275,16 @@ static void long_paths(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "read_and_write", read_and_write }, { "transfers", transfers }, { "look_ups", look_ups },
-		{ "attributes", attributes }, { "renames", renames }, { "shared_descriptors", shared_descriptors },
-		{ "long_paths", long_paths }, { 0 },
+		{ "read_and_write", read_and_write },
+		{ "transfers", transfers },
+		{ "look_ups", look_ups },
+		{ "attributes", attributes },
+		{ "renames", renames },
+		{ "shared_descriptors", shared_descriptors },
+		{ "long_paths", long_paths },
+		{ 0 },
 	};
-	return argc < 2 ? 2 : strcmp(argv[1], "--after-exec") == 0 ? after_exec() : run_scenario(argv, scenarios);
+	return argc < 2				      ? 2
+	       : strcmp(argv[1], "--after-exec") == 0 ? after_exec()
+						      : run_scenario(argv, scenarios);
 }

@@ -26,17 +26,21 @@ static void learn_address(struct end *end)
 {
 	end->size = sizeof end->address;
 	must(getsockname(end->fd, (struct sockaddr *)&end->address, &end->size));
-	snprintf(end->text, sizeof end->text, "%s:%d", end->address.ss_family == AF_INET ? "127.0.0.1" : "[::1]",
+	snprintf(end->text, sizeof end->text, "%s:%d",
+		 end->address.ss_family == AF_INET ? "127.0.0.1" : "[::1]",
 		 ntohs(((struct sockaddr_in *)&end->address)->sin_port));
 }
 
 static struct end bound(int family, int type)
 {
-	struct end end = { .fd = must(socket(family, type, 0)), .size = sizeof(struct sockaddr_in6) };
+	struct end end = { .fd = must(socket(family, type, 0)),
+			   .size = sizeof(struct sockaddr_in6) };
 	if (family == AF_INET)
-		*(struct sockaddr_in *)&end.address = (struct sockaddr_in){ AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+		*(struct sockaddr_in *)&end.address =
+			(struct sockaddr_in){ AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	else
-		*(struct sockaddr_in6 *)&end.address = (struct sockaddr_in6){ AF_INET6, .sin6_addr = in6addr_loopback };
+		*(struct sockaddr_in6 *)&end.address =
+			(struct sockaddr_in6){ AF_INET6, .sin6_addr = in6addr_loopback };
 	must(bind(end.fd, ADDRESS(end)));
 	learn_address(&end);
 	expect("%s/Bind|%s|SUCCESS|", type == SOCK_STREAM ? "TcpIp" : "UdpIp", end.text);
@@ -53,7 +57,8 @@ static struct end listening(int family)
 
 static void converse(int family)
 {
-	struct end server = listening(family), client = { .fd = must(socket(family, SOCK_STREAM, 0)) };
+	struct end server = listening(family),
+		   client = { .fd = must(socket(family, SOCK_STREAM, 0)) };
 	must(connect(client.fd, ADDRESS(server)));
 	learn_address(&client);
 	expect("TcpIp/Connect|%s -> %s|SUCCESS|", client.text, server.text);
@@ -118,14 +123,16 @@ static void connects(void)
 
 static void udp(void)
 {
-	struct end a = bound(AF_INET, SOCK_DGRAM), b = bound(AF_INET, SOCK_DGRAM), c = bound(AF_INET, SOCK_DGRAM);
+	struct end a = bound(AF_INET, SOCK_DGRAM), b = bound(AF_INET, SOCK_DGRAM),
+		   c = bound(AF_INET, SOCK_DGRAM);
 	struct end from = { .size = sizeof from.address };
 	struct iovec three = { block, 3 }, five = { block, 5 }, all = { block, sizeof block };
 	must(sendto(a.fd, block, 7, 0, ADDRESS(b)));
 	expect("UdpIp/Send|%s -> %s|SUCCESS|size=7", a.text, b.text);
 	must(recvfrom(b.fd, block, sizeof block, 0, (struct sockaddr *)&from.address, &from.size));
 	expect("UdpIp/Recv|%s -> %s|SUCCESS|size=7", b.text, a.text);
-	struct mmsghdr out[] = { { { &b.address, b.size, &three, 1 } }, { { &c.address, c.size, &five, 1 } } };
+	struct mmsghdr out[] = { { { &b.address, b.size, &three, 1 } },
+				 { { &c.address, c.size, &five, 1 } } };
 	must(sendmmsg(a.fd, out, 2, 0));
 	expect("UdpIp/Send|%s -> %s|SUCCESS|syscall=sendmmsg;size=3", a.text, b.text);
 	expect("UdpIp/Send|%s -> %s|SUCCESS|syscall=sendmmsg;size=5", a.text, c.text);
@@ -134,7 +141,8 @@ static void udp(void)
 	must(write(c.fd, block, 9));
 	expect("UdpIp/Send|%s -> %s|SUCCESS|size=9", c.text, b.text);
 	struct sockaddr_in senders[2];
-	struct mmsghdr in[] = { { { &senders[0], sizeof *senders, &all, 1 } }, { { &senders[1], sizeof *senders, &all, 1 } } };
+	struct mmsghdr in[] = { { { &senders[0], sizeof *senders, &all, 1 } },
+				{ { &senders[1], sizeof *senders, &all, 1 } } };
 	must(recvmmsg(b.fd, in, 2, 0, NULL));
 	expect("UdpIp/Recv|%s -> %s|SUCCESS|size=3", b.text, a.text);
 	expect("UdpIp/Recv|%s -> %s|SUCCESS|size=9", b.text, c.text);
@@ -145,7 +153,8 @@ static void udp(void)
 static void unix_stream(const char *name, const char *shown)
 {
 	struct sockaddr_un address = { AF_UNIX, "" };
-	int server = must(socket(AF_UNIX, SOCK_STREAM, 0)), client = must(socket(AF_UNIX, SOCK_STREAM, 0));
+	int server = must(socket(AF_UNIX, SOCK_STREAM, 0)),
+	    client = must(socket(AF_UNIX, SOCK_STREAM, 0));
 	snprintf(address.sun_path + (shown[0] == '@'), sizeof address.sun_path - 1, "%s", name);
 	must_fail(connect(client, (struct sockaddr *)&address, sizeof address));
 	expect("FileIO/Connect|%s|%s|", shown, shown[0] == '@' ? "ECONNREFUSED" : "ENOENT");
@@ -176,7 +185,8 @@ static void unix_sockets(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "tcp4", tcp4 }, { "tcp6", tcp6 }, { "connects", connects }, { "udp", udp }, { "unix", unix_sockets }, { 0 },
+		{ "tcp4", tcp4 }, { "tcp6", tcp6 },	    { "connects", connects },
+		{ "udp", udp },	  { "unix", unix_sockets }, { 0 },
 	};
 	return argc < 2 ? 2 : run_scenario(argv, scenarios);
 }

@@ -28,7 +28,8 @@ static void children(void)
 	pid_t child = must(fork());
 	if (child == 0)
 		_exit(3);
-	expect("Process/Start|||ppid=%d;uid=%d;cwd=~;argv=[*, 'children']", getpid(), (int)getuid());
+	expect("Process/Start|||ppid=%d;uid=%d;cwd=~;argv=[*, 'children']", getpid(),
+	       (int)getuid());
 	expect("Process/Stop|||exit_code=3;signal=None");
 	await(child);
 	// NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): the tracer must cope with it
@@ -130,7 +131,7 @@ static void refusals(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "children", children }, { "signals", signals }, { "threads", threads },
+		{ "children", children },   { "signals", signals },   { "threads", threads },
 		{ "libraries", libraries }, { "refusals", refusals }, { 0 },
 	};
 	return argc < 2 ? 2 : strcmp(argv[1], "--exit") == 0 ? 0 : run_scenario(argv, scenarios);

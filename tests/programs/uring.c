@@ -31,7 +31,8 @@ static void use_files(unsigned flags)
 	must(io_uring_queue_init(8, &ring, flags));
 	io_uring_prep_openat(next(), AT_FDCWD, "data", O_RDWR | O_CREAT, 0600);
 	int fd = must(await());
-	expect("FileIO/Create|~/data|SUCCESS|syscall=IORING_OP_OPENAT;given=data;mode=0600;fd=%d", fd);
+	expect("FileIO/Create|~/data|SUCCESS|syscall=IORING_OP_OPENAT;given=data;mode=0600;fd=%d",
+	       fd);
 	io_uring_prep_write(next(), fd, block, 10, 5);
 	must(await());
 	expect("FileIO/Write|~/data|SUCCESS|syscall=IORING_OP_WRITE;offset=5;size=10");
@@ -74,18 +75,19 @@ static void registered(void)
 	entry->flags |= IOSQE_FIXED_FILE;
 	must(await());
 	expect("FileIO/Write|~/direct|SUCCESS|offset=0;size=7");
-	io_uring_prep_unlinkat(entry = next(), AT_FDCWD, "absent", 0);
+	io_uring_prep_openat(entry = next(), AT_FDCWD, "absent", O_RDONLY, 0);
 	entry->flags |= IOSQE_CQE_SKIP_SUCCESS;
 	must_fail(await());
-	expect("FileIO/Delete|~/absent||");
-	expect("FileIO/Delete|~/absent|ENOENT|");
+	expect("FileIO/Open|~/absent||");
+	expect("FileIO/Open|~/absent|ENOENT|");
 }
 
 static void sockets(void)
 {
 	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	struct sockaddr *name = (struct sockaddr *)&address;
-	int server = must(socket(AF_INET, SOCK_STREAM, 0)), client = must(socket(AF_INET, SOCK_STREAM, 0));
+	int server = must(socket(AF_INET, SOCK_STREAM, 0)),
+	    client = must(socket(AF_INET, SOCK_STREAM, 0));
 	must(io_uring_queue_init(8, &ring, 0));
 	must(bind(server, name, sizeof address));
 	must(listen(server, 4));
@@ -113,7 +115,11 @@ static void sockets(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "files", files }, { "polled", polled }, { "registered", registered }, { "sockets", sockets }, { 0 },
+		{ "files", files },
+		{ "polled", polled },
+		{ "registered", registered },
+		{ "sockets", sockets },
+		{ 0 },
 	};
 	return argc < 2 ? 2 : run_scenario(argv, scenarios);
 }

@@ -15,11 +15,13 @@ TEST(numbers_print_as_printf_does)
 	uint64_t seed = 1;
 	char expected[80];
 	for (int i = 0; i < 20000; i++) {
-		uint64_t value = i == 0 ? UINT64_MAX : next_random(&seed) >> next_random(&seed) % 64;
+		uint64_t value =
+			i == 0 ? UINT64_MAX : next_random(&seed) >> next_random(&seed) % 64;
 		st_buf_unsigned(&out, value);
 		st_buf_signed(&out, (int64_t)-value);
 		st_buf_hex(&out, value);
-		snprintf(expected, sizeof expected, "%" PRIu64 "%" PRId64 "0x%" PRIx64, value, (int64_t)-value, value);
+		snprintf(expected, sizeof expected, "%" PRIu64 "%" PRId64 "0x%" PRIx64, value,
+			 (int64_t)-value, value);
 		assert_takes(&out, expected);
 	}
 	st_buf_free(&out);
@@ -29,8 +31,9 @@ TEST(numbers_print_as_printf_does)
 TEST(no_special_byte_slips_through)
 {
 	static const char *const cases[][3] = {
-		{ "\n", "\\n", "\\n" },	  { "\x1b", "\\x1b", "\\u001b" }, { "\x7f", "\\x7f", "\\u007f" },
-		{ "\"", "\"", "\\\"" }, { "\\", "\\", "\\\\" },	  { "\xff", "\\xff", "\xef\xbf\xbd" },
+		{ "\n", "\\n", "\\n" },		{ "\x1b", "\\x1b", "\\u001b" },
+		{ "\x7f", "\\x7f", "\\u007f" }, { "\"", "\"", "\\\"" },
+		{ "\\", "\\", "\\\\" },		{ "\xff", "\\xff", "\xef\xbf\xbd" },
 	};
 	static const char filler[] = "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa";
 	struct st_buf out = { 0 };
@@ -38,12 +41,15 @@ TEST(no_special_byte_slips_through)
 	for (size_t i = 0; i < ST_COUNT(cases); i++) {
 		for (int before = 0; before < 40; before++) {
 			for (int after = 0; after < 40; after++) {
-				snprintf(text, sizeof text, "%.*s%s%.*s", before, filler, cases[i][0], after, filler);
+				snprintf(text, sizeof text, "%.*s%s%.*s", before, filler,
+					 cases[i][0], after, filler);
 				st_text_escape(&out, st_str_of(text));
-				snprintf(expected, sizeof expected, "%.*s%s%.*s", before, filler, cases[i][1], after, filler);
+				snprintf(expected, sizeof expected, "%.*s%s%.*s", before, filler,
+					 cases[i][1], after, filler);
 				assert_takes(&out, expected);
 				assert_int_equal(st_text_json(&out, st_str_of(text)), i != 5);
-				snprintf(expected, sizeof expected, "\"%.*s%s%.*s\"", before, filler, cases[i][2], after, filler);
+				snprintf(expected, sizeof expected, "\"%.*s%s%.*s\"", before,
+					 filler, cases[i][2], after, filler);
 				assert_takes(&out, expected);
 			}
 		}
@@ -53,7 +59,8 @@ TEST(no_special_byte_slips_through)
 
 TEST(utf8_is_strict)
 {
-	static const char *const invalid[] = { "\xc0\x80", "\xe0\x9f\xbf", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe2\x82", "\x80" };
+	static const char *const invalid[] = { "\xc0\x80",	   "\xe0\x9f\xbf", "\xed\xa0\x80",
+					       "\xf4\x90\x80\x80", "\xe2\x82",	   "\x80" };
 	struct st_buf out = { 0 };
 	for (size_t i = 0; i < ST_COUNT(invalid); i++) {
 		struct st_str text = st_str_of(invalid[i]);
@@ -126,8 +133,11 @@ TEST(a_map_agrees_with_an_array)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(numbers_print_as_printf_does), cmocka_unit_test(no_special_byte_slips_through),
-		cmocka_unit_test(utf8_is_strict), cmocka_unit_test(units), cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(numbers_print_as_printf_does),
+		cmocka_unit_test(no_special_byte_slips_through),
+		cmocka_unit_test(utf8_is_strict),
+		cmocka_unit_test(units),
+		cmocka_unit_test(a_map_agrees_with_an_array),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,15 +33,41 @@ static void assert_verdicts(const char *const *cases, bool expected)
 TEST(these_pass)
 {
 	static const char *const cases[] = {
-		"pid=812", "PID ~ 812", " tid >= 0x32d ", "pid <> 1;pid <> 2", "pid = 1;pid = 812",
-		"pid >= 800;pid <= 900", "pid <= 900;pid >= 1000", "pid <= 5;pid >= 800",
-		"pid >= 1;pid >= 800;pid <= 5;pid <= 900", "sample", "eventname = SAMPLE/event",
-		"name >= sam", "path <= hosts", "path = '/etc/hosts'", "path = ab", "path !~ passwd",
-		"pname = \xc3\xa9MILE", "level = info", "level >= warning", "result = success",
-		"duration >= 10ms;duration <= 0.012s", "provider =", "details ~ delta: -2, at",
-		"fields.delta <= -2", "fields.at = 0x80001000", "fields.at >= 2G", "fields.colour = GREEN",
-		"fields.colour = 2", "fields.peers.ports = 443", "fields.peers = a", "fields.ok = true",
-		"fields.mix ~ red", "fields.absent <> 1", "fields.wide = H\xc3\x89", NULL,
+		"pid=812",
+		"PID ~ 812",
+		" tid >= 0x32d ",
+		"pid <> 1;pid <> 2",
+		"pid = 1;pid = 812",
+		"pid >= 800;pid <= 900",
+		"pid <= 900;pid >= 1000",
+		"pid <= 5;pid >= 800",
+		"pid >= 1;pid >= 800;pid <= 5;pid <= 900",
+		"sample",
+		"eventname = SAMPLE/event",
+		"name >= sam",
+		"path <= hosts",
+		"path = '/etc/hosts'",
+		"path = ab",
+		"path !~ passwd",
+		"pname = \xc3\xa9MILE",
+		"level = info",
+		"level >= warning",
+		"result = success",
+		"duration >= 10ms;duration <= 0.012s",
+		"provider =",
+		"details ~ delta: -2, at",
+		"fields.delta <= -2",
+		"fields.at = 0x80001000",
+		"fields.at >= 2G",
+		"fields.colour = GREEN",
+		"fields.colour = 2",
+		"fields.peers.ports = 443",
+		"fields.peers = a",
+		"fields.ok = true",
+		"fields.mix ~ red",
+		"fields.absent <> 1",
+		"fields.wide = H\xc3\x89",
+		NULL,
 	};
 	assert_verdicts(cases, true);
 }
@@ -49,11 +75,25 @@ TEST(these_pass)
 TEST(these_do_not)
 {
 	static const char *const cases[] = {
-		"pid = 813", "pid <> 812;pid <> 2", "pid = 812;pid <> 812", "pid >= 10;pid <= 20",
-		"pid <= 20;pid >= 10", "pid >= 1;pid <= 5;pid >= 900;pid <= 999", "pid = 812;tid = 1",
-		"name <= sample", "name = sample", "path !~ ab", "path ~ etc;path !~ hosts",
-		"duration >= 13ms", "level <= warning", "fields.absent = 1", "fields.peers.port = 80",
-		"fields.peers.ports <> 443", "fields.n = 2;fields.delta = 2", "provider ~ x", NULL,
+		"pid = 813",
+		"pid <> 812;pid <> 2",
+		"pid = 812;pid <> 812",
+		"pid >= 10;pid <= 20",
+		"pid <= 20;pid >= 10",
+		"pid >= 1;pid <= 5;pid >= 900;pid <= 999",
+		"pid = 812;tid = 1",
+		"name <= sample",
+		"name = sample",
+		"path !~ ab",
+		"path ~ etc;path !~ hosts",
+		"duration >= 13ms",
+		"level <= warning",
+		"fields.absent = 1",
+		"fields.peers.port = 80",
+		"fields.peers.ports <> 443",
+		"fields.n = 2;fields.delta = 2",
+		"provider ~ x",
+		NULL,
 	};
 	assert_verdicts(cases, false);
 }
@@ -61,12 +101,18 @@ TEST(these_do_not)
 TEST(mistakes_show_the_right_form)
 {
 	static const char *const cases[][2] = {
-		{ "pid > 5", "write 'pid >= 5'" },     { "pid != 5", "write 'pid <> 5'" },
-		{ "name == x", "write 'name = x'" },   { "size = 1", "unknown keyword 'size'" },
-		{ "= 1", "unknown keyword ''" },       { "fields. = 1", "fields.NAME" },
-		{ "pid = cat", "pid takes a number" }, { "pid = 1.5", "pid takes a number" },
-		{ "duration >= 10", "as in 'duration >= 10ms'" }, { "level = loud", "critical, error" },
-		{ "path contains x", "write KEYWORD OP VALUE" },  { " ", "write KEYWORD OP VALUE" },
+		{ "pid > 5", "write 'pid >= 5'" },
+		{ "pid != 5", "write 'pid <> 5'" },
+		{ "name == x", "write 'name = x'" },
+		{ "size = 1", "unknown keyword 'size'" },
+		{ "= 1", "unknown keyword ''" },
+		{ "fields. = 1", "fields.NAME" },
+		{ "pid = cat", "pid takes a number" },
+		{ "pid = 1.5", "pid takes a number" },
+		{ "duration >= 10", "as in 'duration >= 10ms'" },
+		{ "level = loud", "critical, error" },
+		{ "path contains x", "write KEYWORD OP VALUE" },
+		{ " ", "write KEYWORD OP VALUE" },
 	};
 	for (size_t i = 0; i < ST_COUNT(cases); i++) {
 		struct st_filter filter = { 0 };
@@ -84,7 +130,9 @@ TEST(the_description_shows_how_filters_combine)
 	struct st_error error;
 	assert_true(parse(&filter, "Read;pid<=9;pid=20;pid<>7;pid>=3", &error));
 	st_filter_describe(&filter, &out);
-	assert_takes(&out, "failed and (pid = 20 or pid >= 3 and pid <= 9) and pid <> 7 and name ~ 'Read'");
+	assert_takes(
+		&out,
+		"failed and (pid = 20 or pid >= 3 and pid <= 9) and pid <> 7 and name ~ 'Read'");
 	st_filter_free(&filter);
 	st_buf_free(&out);
 }
@@ -92,8 +140,10 @@ TEST(the_description_shows_how_filters_combine)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(these_pass), cmocka_unit_test(these_do_not),
-		cmocka_unit_test(mistakes_show_the_right_form), cmocka_unit_test(the_description_shows_how_filters_combine),
+		cmocka_unit_test(these_pass),
+		cmocka_unit_test(these_do_not),
+		cmocka_unit_test(mistakes_show_the_right_form),
+		cmocka_unit_test(the_description_shows_how_filters_combine),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,9 +10,11 @@
 TEST(paths_become_absolute)
 {
 	static const char *const cases[][3] = {
-		{ "/a/b", "c", "/a/b/c" },     { "/", "c", "/c" },	  { "/a", "/x//y/", "/x/y" },
-		{ "/a/b", "./../c", "/a/c" },  { "/a", "../../..", "/" }, { "/a", ".", "/a" },
-		{ "/a", "l/../c", "/a/l/../c" }, { "/a", "/../c", "/c" }, { "/a", "...", "/a/..." },
+		{ "/a/b", "c", "/a/b/c" },	 { "/", "c", "/c" },
+		{ "/a", "/x//y/", "/x/y" },	 { "/a/b", "./../c", "/a/c" },
+		{ "/a", "../../..", "/" },	 { "/a", ".", "/a" },
+		{ "/a", "l/../c", "/a/l/../c" }, { "/a", "/../c", "/c" },
+		{ "/a", "...", "/a/..." },
 	};
 	struct st_buf out = { 0 };
 	for (size_t i = 0; i < ST_COUNT(cases); i++) {
@@ -28,7 +30,8 @@ TEST(every_row_is_some_call)
 {
 	static struct st_calls calls;
 	st_calls_init(&calls, UINT32_MAX);
-	for (const struct st_call_row *row = st_call_rows; row < st_call_rows + st_call_row_count; row++) {
+	for (const struct st_call_row *row = st_call_rows; row < st_call_rows + st_call_row_count;
+	     row++) {
 		size_t call = 0;
 		while (call < ST_CALL_COUNT && calls.rows[call] != row)
 			call++;
@@ -83,7 +86,8 @@ static void exercise_backlog(uint64_t file_limit, uint64_t least_held)
 			read_numbers(backlog, &read, count);
 		most_held = ST_MAX(most_held, (written - read) * sizeof read);
 	}
-	while (read_numbers(backlog, &read, batch) || !st_backlog_reserve(backlog) || read < written)
+	while (read_numbers(backlog, &read, batch) || !st_backlog_reserve(backlog) ||
+	       read < written)
 		continue;
 	assert_true(refusals > 0);
 	assert_in_range(most_held, least_held, file_limit + 4 * ST_BACKLOG_BATCH);

@@ -25,23 +25,27 @@ void st_kernel_time_add(struct st_kernel_time *table, struct st_view *view)
 		st_text_escape(&table->key, word);
 	}
 	struct row *row = st_table_row(&table->rows, st_buf_view(&table->key), sizeof *row);
-	uint64_t total = st_view_number(view, ST_FIELD_TOTAL_TIME, (uint64_t)ST_MAX(event->duration, 0));
+	uint64_t total =
+		st_view_number(view, ST_FIELD_TOTAL_TIME, (uint64_t)ST_MAX(event->duration, 0));
 	uint64_t longest = st_view_number(view, ST_FIELD_LONGEST_TIME, total);
 	if (row)
-		*row = (struct row){ row->count + st_view_number(view, ST_FIELD_COUNT, 1), row->total + total,
-				     ST_MAX(row->longest, longest) };
+		*row = (struct row){ row->count + st_view_number(view, ST_FIELD_COUNT, 1),
+				     row->total + total, ST_MAX(row->longest, longest) };
 }
 
 static int by_total(const void *first, const void *second)
 {
 	const struct row *a = *(void *const *)first, *b = *(void *const *)second;
-	return a->total != b->total ? ST_ORDER(b->total, a->total) : st_str_order(st_map_key(a), st_map_key(b));
+	return a->total != b->total ? ST_ORDER(b->total, a->total)
+				    : st_str_order(st_map_key(a), st_map_key(b));
 }
 
-void st_kernel_time_format(const struct st_kernel_time *table, const char *title, const struct st_page *page)
+void st_kernel_time_format(const struct st_kernel_time *table, const char *title,
+			   const struct st_page *page)
 {
 	size_t limit = st_page_limit(page, table->rows.count);
-	struct row **rows = limit ? (struct row **)st_map_sorted(&table->rows, by_total, limit) : NULL;
+	struct row **rows =
+		limit ? (struct row **)st_map_sorted(&table->rows, by_total, limit) : NULL;
 	if (!rows)
 		return;
 	st_page_title(page, title);

@@ -29,7 +29,8 @@ static struct st_process_node *find(const struct st_process_tree *tree, uint32_t
 	return running ? running->node : NULL;
 }
 
-static struct st_process_node *add_node(struct st_process_tree *tree, const struct st_known_process *process)
+static struct st_process_node *add_node(struct st_process_tree *tree,
+					const struct st_known_process *process)
 {
 	size_t serial = tree->nodes.count;
 	struct st_process_node *parent = find(tree, process->ppid);
@@ -83,7 +84,8 @@ void st_process_tree_add(struct st_process_tree *tree, struct st_view *view)
 		node = find(tree, event->pid);
 	if (!node) {
 		uint32_t ppid = (uint32_t)st_view_number(view, ST_FIELD_PARENT, ST_NO_ID);
-		node = add_node(tree, &(struct st_known_process){ event->pid, ppid, event->process_name });
+		node = add_node(
+			tree, &(struct st_known_process){ event->pid, ppid, event->process_name });
 	}
 	tree->recent = node;
 	if (!node)

@@ -30,7 +30,8 @@ struct st_process_tree {
 };
 
 void st_process_tree_add(struct st_process_tree *tree, struct st_view *view);
-void st_process_tree_add_known(struct st_process_tree *tree, const struct st_known_process *process);
+void st_process_tree_add_known(struct st_process_tree *tree,
+			       const struct st_known_process *process);
 void st_process_tree_format(struct st_process_tree *tree, const struct st_page *page);
 void st_process_tree_free(struct st_process_tree *tree);
 
@@ -57,7 +58,8 @@ struct st_kernel_time {
 };
 
 void st_kernel_time_add(struct st_kernel_time *table, struct st_view *view);
-void st_kernel_time_format(const struct st_kernel_time *table, const char *title, const struct st_page *page);
+void st_kernel_time_format(const struct st_kernel_time *table, const char *title,
+			   const struct st_page *page);
 void st_kernel_time_free(struct st_kernel_time *table);
 
 struct st_failures {

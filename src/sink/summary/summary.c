@@ -37,7 +37,9 @@ void st_summary_add(struct st_summary *summary, struct st_view *view)
 			if (event->schema->handler == traffic_sections[i].handler)
 				st_traffic_add(&summary->traffic[i], view);
 	} else if (role == ST_ROLE_INTERRUPT || role == ST_ROLE_DEFERRED_WORK) {
-		st_kernel_time_add(role == ST_ROLE_INTERRUPT ? &summary->interrupts : &summary->deferred_work, view);
+		st_kernel_time_add(role == ST_ROLE_INTERRUPT ? &summary->interrupts
+							     : &summary->deferred_work,
+				   view);
 	} else {
 		st_failures_add(&summary->failures, view);
 	}

@@ -9,7 +9,7 @@ enum st_drained {
 	ST_DRAINED_NOTHING,
 	ST_DRAINED_SOME,
 	ST_DRAINED_BLOCKED, // the backlog is full
-	ST_DRAINED_ALL, // there will be no more
+	ST_DRAINED_ALL,	    // there will be no more
 };
 
 struct st_backend {
@@ -30,5 +30,5 @@ struct st_backend {
 
 struct st_backend *st_bpf_open(const struct st_trace_options *options, const struct st_calls *calls,
 			       struct st_error *error);
-struct st_backend *st_ptrace_open(const struct st_trace_options *options, const struct st_calls *calls,
-				  struct st_error *error);
+struct st_backend *st_ptrace_open(const struct st_trace_options *options,
+				  const struct st_calls *calls, struct st_error *error);

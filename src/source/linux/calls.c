@@ -65,7 +65,7 @@ static char *numbered_name(uint32_t call)
 {
 	if (call >= ST_CALLS_SOCKETCALL)
 		return call < ST_CALLS_URING ? strdup(socketcalls[call - ST_CALLS_SOCKETCALL].name)
-					    : NULL;
+					     : NULL;
 	uint32_t architecture =
 		st_call_is_32_bit(call) ? st_32_bit_architecture() : SCMP_ARCH_NATIVE;
 	return seccomp_syscall_resolve_num_arch(architecture, (int)(call % ST_CALLS_PER_ABI));
@@ -148,7 +148,10 @@ void st_calls_init(struct st_calls *calls, uint32_t handlers)
 		struct st_str name = st_str_of(allocated);
 		const struct st_call_row *row = calls->rows[call] =
 			find_row(name, call < ST_CALLS_SOCKETCALL ? call % ST_CALLS_PER_ABI : call);
-		snprintf(calls->names[call], sizeof calls->names[call], "%s", row ? row->name.data : allocated ? allocated : "");
+		snprintf(calls->names[call], sizeof calls->names[call], "%s",
+			 row	     ? row->name.data
+			 : allocated ? allocated
+				     : "");
 		struct st_call_plan *plan = &calls->plans[call];
 		*plan = row ? plan_for_row(row, call, handlers) : (struct st_call_plan){ 0 };
 		if (call >= ST_CALLS_SOCKETCALL && call < ST_CALLS_URING)

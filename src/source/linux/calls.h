@@ -48,7 +48,7 @@ struct st_call_row {
 		uint8_t field, origin; // enum st_linux_field, enum st_origin
 	} shows[5];
 	uint8_t routine_error; // an errno that programs provoke on purpose with this call
-	uint16_t number;       // for io_uring, and calls too new for libseccomp; the same everywhere
+	uint16_t number; // for io_uring, and calls too new for libseccomp; the same everywhere
 };
 
 extern const struct st_call_row st_call_rows[];

@@ -23,7 +23,8 @@ static void add_channel(struct st_echo *echo, uint32_t pid, uint32_t fd, bool te
 	if (!terminal && (terminals_only || st_str_starts(st_buf_view(name), ST_STR("/dev/"))))
 		return;
 	if (st_str_starts(st_buf_view(name), ST_STR("socket:["))) {
-		uint64_t peer = st_probe_unix_peer(strtoull(st_buf_c_str(name) + strlen("socket:["), NULL, 10));
+		uint64_t peer = st_probe_unix_peer(
+			strtoull(st_buf_c_str(name) + strlen("socket:["), NULL, 10));
 		name->size = 0;
 		st_buf_printf(name, "socket:[%llu]", (unsigned long long)peer);
 	}
@@ -46,7 +47,8 @@ static bool reads_channel(struct st_echo *echo, uint32_t pid, uint32_t fd, bool 
 	} else if (st_str_starts(st_buf_view(name), ST_STR(TERMINALS))) {
 		return false;
 	}
-	return st_map_find(&echo->channels, st_buf_view(name)) && lstat(path.text, &link) == 0 && link.st_mode & S_IRUSR;
+	return st_map_find(&echo->channels, st_buf_view(name)) && lstat(path.text, &link) == 0 &&
+	       link.st_mode & S_IRUSR;
 }
 
 // A terminal multiplexer writes to the terminals of its clients, on whatever descriptor.
@@ -76,7 +78,8 @@ static void search(struct st_echo *echo)
 	for (size_t known = 0; known < echo->channels.count;) {
 		known = echo->channels.count;
 		ST_EACH_ID(pid, &pids)
-			if (*pid != (uint32_t)getpid() && !st_map_find(&echo->readers, ST_BYTES(*pid)))
+			if (*pid != (uint32_t)getpid() &&
+			    !st_map_find(&echo->readers, ST_BYTES(*pid)))
 				examine(echo, *pid);
 	}
 	st_buf_free(&pids);
@@ -91,7 +94,8 @@ static struct reader *new_reader(struct st_echo *echo, const struct st_event *ev
 		uint32_t parent = (uint32_t)st_view_number(&echo->view, ST_FIELD_PARENT, 0);
 		const struct reader *elder = st_map_find(&echo->readers, ST_BYTES(parent));
 		inherited = elder && elder->by_standard_input;
-	} else if (event->schema->role == ST_ROLE_INPUT && st_map_find(&echo->channels, event->path) &&
+	} else if (event->schema->role == ST_ROLE_INPUT &&
+		   st_map_find(&echo->channels, event->path) &&
 		   !st_str_starts(event->path, ST_STR(TERMINALS))) {
 		size_t known = echo->channels.count;
 		examine(echo, event->pid);
@@ -99,7 +103,9 @@ static struct reader *new_reader(struct st_echo *echo, const struct st_event *ev
 			search(echo);
 		return st_map_obtain(&echo->readers, ST_BYTES(event->pid), sizeof(struct reader));
 	}
-	struct reader *reader = inherited ? st_map_obtain(&echo->readers, ST_BYTES(event->pid), sizeof *reader) : NULL;
+	struct reader *reader =
+		inherited ? st_map_obtain(&echo->readers, ST_BYTES(event->pid), sizeof *reader)
+			  : NULL;
 	if (reader)
 		*reader = (struct reader){ .by_standard_input = true, .mentioned = true };
 	return reader;

@@ -23,7 +23,8 @@ enum st_sqe_argument {
 	SQE_LEN,
 	SQE_OFF,
 	SQE_FLAGS,
-	SQE_EXTRA, // splice_fd_in, addr_len or, for a path, addr3; in a completion, the request's id
+	SQE_EXTRA, // splice_fd_in, addr_len or, for a path, addr3; in a completion, the request's
+		   // id
 };
 
 enum st_action {
@@ -63,11 +64,11 @@ struct st_operand_plan {
 enum st_item_kind {
 	ST_ITEM_NONE,
 	ST_ITEM_STRING,
-	ST_ITEM_STRUCT,	     // `size` bytes
+	ST_ITEM_STRUCT,	 // `size` bytes
 	ST_ITEM_ADDRESS, // the argument `size` has its size
 	ST_ITEM_MESSAGE, // the address in a struct msghdr
 	// These are what the call wrote, so there is none if it failed.
-	ST_ITEM_RESULT, // as many bytes as the call returns
+	ST_ITEM_RESULT,	     // as many bytes as the call returns
 	ST_ITEM_ADDRESS_OUT, // the argument `size` points at its size
 	ST_ITEM_MESSAGE_OUT,
 };

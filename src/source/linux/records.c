@@ -13,7 +13,8 @@ void st_record_add(struct st_buf *out, const struct st_record *record, struct st
 	out->size += ST_PADDED(size);
 }
 
-void st_record_add_args(struct st_buf *out, struct st_record head, struct st_str arguments, bool cut)
+void st_record_add_args(struct st_buf *out, struct st_record head, struct st_str arguments,
+			bool cut)
 {
 	head = st_record_head(ST_RECORD_ARGS, sizeof head, head.tid, head.time);
 	head.flags = ST_ARGS_FIRST;

@@ -41,6 +41,7 @@ struct st_trace {
 	struct st_echo echo;
 	struct st_waiting waiting;
 	struct st_error fallback;
+	struct st_buf existing; // records of processes that may never make a call
 	struct st_child child;
 	uint32_t target;
 	int target_fd, interrupt_fd;
@@ -58,7 +59,8 @@ static bool launch(struct st_trace *trace, struct st_error *error)
 		return false;
 	trace->target = (uint32_t)trace->child.pid;
 	trace->target_fd = pidfd_open(trace->child.pid, 0);
-	return trace->target_fd >= 0 || st_fail_errno(error, "cannot watch process %d", trace->child.pid);
+	return trace->target_fd >= 0 ||
+	       st_fail_errno(error, "cannot watch process %d", trace->child.pid);
 }
 
 static bool open_backend(struct st_trace *trace, struct st_error *error)
@@ -67,7 +69,9 @@ static bool open_backend(struct st_trace *trace, struct st_error *error)
 	bool has_target = options.command || options.pid;
 	options.pid = trace->target;
 	if (options.backend == ST_BACKEND_PTRACE && !has_target)
-		return st_fail(error, EINVAL, "ptrace cannot trace the whole system; name a command or a pid, or use eBPF");
+		return st_fail(
+			error, EINVAL,
+			"ptrace cannot trace the whole system; name a command or a pid, or use eBPF");
 	if (options.backend != ST_BACKEND_PTRACE) {
 		trace->backend = st_bpf_open(&options, &trace->calls, error);
 		if (trace->backend || options.backend == ST_BACKEND_BPF || !has_target)
@@ -95,7 +99,14 @@ static bool prepare(struct st_trace *trace, struct st_error *error)
 	    (options->statistics && !(trace->deferred = st_deferred_open(error))))
 		return false;
 	trace->waiting = (struct st_waiting){ &trace->calls, trace->backend, st_record_time() };
-	return !trace->target || trace->backend->follow(trace->backend, trace->target, trace->target_fd, error);
+	if (trace->target &&
+	    !trace->backend->follow(trace->backend, trace->target, trace->target_fd, error))
+		return false;
+	if ((options->pid || options->statistics) && st_proc_is_ours())
+		st_rundown_family(&trace->existing, trace->target,
+				  options->follow_children || !options->pid,
+				  options->handlers & ST_HANDLER_IMAGE);
+	return true;
 }
 
 struct st_trace *st_trace_open(const struct st_trace_options *options, struct st_error *error)
@@ -262,7 +273,8 @@ static void complete_report(struct st_trace *trace)
 	struct st_trace_report *report = &trace->report;
 	int flags = report->target_ended ? 0 : WNOHANG;
 	if (trace->options->command)
-		report->target_ended = TEMP_FAILURE_RETRY(waitpid(trace->child.pid, &report->wait_status, flags)) > 0;
+		report->target_ended = TEMP_FAILURE_RETRY(waitpid(trace->child.pid,
+								  &report->wait_status, flags)) > 0;
 	report->lost = trace->decoder.lost;
 	report->clamped = trace->decoder.clamped;
 	report->untraced_children = trace->decoder.untraced_children;
@@ -270,30 +282,6 @@ static void complete_report(struct st_trace *trace)
 	if (trace->target)
 		list_survivors(&trace->decoder.tasks.processes, report);
 	st_waiting_finish(&trace->waiting, &trace->decoder.tasks, &report->waiting);
-}
-
-// Tells the decoder of processes that may never make a call, and of the images that they have.
-static void introduce_existing(struct st_trace *trace)
-{
-	const struct st_trace_options *options = trace->options;
-	struct st_buf pids = { 0 }, records = { 0 };
-	struct st_probe probe = { 0 };
-	struct st_proc_status status;
-	if ((options->pid || options->statistics) && st_proc_is_ours())
-		st_proc_family(trace->target, options->follow_children || !options->pid, &pids);
-	ST_EACH_ID(pid, &pids) {
-		struct st_record head = { .flags = ST_IMAGE_EARLIER, .tid = *pid };
-		records.size = 0;
-		if (*pid == (uint32_t)getpid() || !st_rundown_introduce(&records, head, &status, &probe.scratch) ||
-		    status.ended || status.ppid == (uint32_t)getpid())
-			continue;
-		if (options->handlers & ST_HANDLER_IMAGE)
-			st_rundown_images(&records, head, *pid, &probe);
-		st_decoder_feed(&trace->decoder, st_buf_view(&records));
-	}
-	st_probe_free(&probe);
-	st_buf_free(&pids);
-	st_buf_free(&records);
 }
 
 static bool start_target(struct st_trace *trace, const int *outputs, struct st_error *error)
@@ -305,11 +293,13 @@ static bool start_target(struct st_trace *trace, const int *outputs, struct st_e
 	st_echo_init(&trace->echo, outputs, trace->decoder.consumer);
 	if (trace->echo.channels.count)
 		trace->decoder.consumer = &trace->echo.consumer;
-	introduce_existing(trace);
+	st_decoder_feed(&trace->decoder, st_buf_view(&trace->existing));
+	st_buf_free(&trace->existing);
 	return true;
 }
 
-bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, const int *outputs, struct st_error *error)
+bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, const int *outputs,
+		  struct st_error *error)
 {
 	pthread_t collector;
 	trace->decoder = (struct st_decoder){
@@ -325,7 +315,9 @@ bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, const in
 	pthread_join(collector, NULL);
 	st_decoder_finish(&trace->decoder, trace->end_time);
 	if (trace->deferred)
-		st_deferred_report(trace->deferred, (int64_t)trace->end_time + trace->decoder.wall_clock_offset, consumer);
+		st_deferred_report(trace->deferred,
+				   (int64_t)trace->end_time + trace->decoder.wall_clock_offset,
+				   consumer);
 	complete_report(trace);
 	return started && delivered;
 }
@@ -348,6 +340,7 @@ void st_trace_close(struct st_trace *trace)
 		close(trace->interrupt_fd);
 	st_deferred_close(trace->deferred);
 	st_echo_free(&trace->echo);
+	st_buf_free(&trace->existing);
 	st_buf_free(&trace->report.waiting);
 	st_backlog_free(trace->backlog);
 	st_decoder_free(&trace->decoder);

@@ -16,8 +16,10 @@ struct st_trace_options {
 	char *const *command;
 	uint32_t pid;
 	enum st_backend_choice backend;
-	bool statistics; // only the lives of processes, and the time of interrupts and deferred work
-	// If nothing needs the events that this filter rejects, the kernel drops what it can of them.
+	bool statistics; // only the lives of processes, and the time of interrupts and deferred
+			 // work
+	// If nothing needs the events that this filter rejects, the kernel drops what it can of
+	// them.
 	const struct st_filter *prefilter;
 	const struct st_user *user; // who runs it; NULL for ourselves
 	bool stdout_to_stderr;	    // the command's
@@ -38,7 +40,7 @@ struct st_trace_report {
 	uint64_t skipped_runs; // times that the kernel did not run one of our programs
 	uint64_t untraced_children;
 	int backlog_error; // why the temporary file could not be used, as an errno
-	uint32_t keeper; // the process that a command which is still running now depends on, or 0
+	uint32_t keeper;   // the process that a command which is still running now depends on, or 0
 	struct st_buf waiting; // a line for each call in flight, escaped
 	size_t running_count;
 	struct st_buf running; // the first few traced processes that are left, escaped
@@ -52,7 +54,8 @@ const char *st_trace_fallback_reason(const struct st_trace *trace);
 uint32_t st_trace_target(const struct st_trace *trace);
 // Delivers events on this thread until the trace ends. `outputs` are the descriptors that the
 // consumer writes them to, ending with -1: the processes that read those are left out.
-bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, const int *outputs, struct st_error *error);
+bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, const int *outputs,
+		  struct st_error *error);
 // Ends the trace soon. Safe in a signal handler and on any thread.
 void st_trace_interrupt(struct st_trace *trace);
 // After st_trace_run.

@@ -54,7 +54,9 @@ static void add_fd(struct wait *wait, int fd)
 static void add_path(struct wait *wait, const struct st_call_plan *plan)
 {
 	uint32_t tid = wait->call.head.tid, fd = (uint32_t)wait->call.args[plan->on[0].arg];
-	struct st_proc_path path = st_operand_is_cwd(&plan->on[0], fd) ? st_proc_path(tid, "cwd") : st_proc_path(tid, "fd/%u", fd);
+	struct st_proc_path path = st_operand_is_cwd(&plan->on[0], fd)
+					   ? st_proc_path(tid, "cwd")
+					   : st_proc_path(tid, "fd/%u", fd);
 	struct st_probe probe = { 0 };
 	wait->scratch->size = 0;
 	st_proc_string(tid, wait->scratch, ST_ITEM_MAX, wait->call.args[plan->items[0].arg]);
@@ -88,7 +90,8 @@ static void add_select(struct wait *wait)
 	uint8_t sets[2][FD_SETSIZE / 8] = { 0 };
 	uint32_t count = ST_MIN((uint32_t)wait->call.args[0], FD_SETSIZE);
 	for (size_t i = 0; i < ST_COUNT(sets); i++)
-		st_proc_memory(wait->call.head.tid, sets[i], (count + 7) / 8, wait->call.args[1 + i]);
+		st_proc_memory(wait->call.head.tid, sets[i], (count + 7) / 8,
+			       wait->call.args[1 + i]);
 	for (uint32_t fd = 0; fd < count; fd++)
 		if ((sets[0][fd / 8] | sets[1][fd / 8]) >> fd % 8 & 1)
 			add_fd(wait, (int)fd);
@@ -97,7 +100,8 @@ static void add_select(struct wait *wait)
 static void add_epoll(struct wait *wait)
 {
 	static const char label[] = "\ntfd:";
-	st_proc_read(st_proc_path(wait->call.head.tid, "fdinfo/%d", (int)wait->call.args[0]), wait->scratch);
+	st_proc_read(st_proc_path(wait->call.head.tid, "fdinfo/%d", (int)wait->call.args[0]),
+		     wait->scratch);
 	for (const char *line = st_buf_c_str(wait->scratch); (line = strstr(line, label)); line++)
 		add_fd(wait, (int)strtol(line + strlen(label), NULL, 10));
 }
@@ -131,10 +135,10 @@ static const struct {
 	const char *name;
 	void (*describe)(struct wait *wait);
 } waits[] = {
-	{ "poll", add_poll },	     { "ppoll", add_poll },    { "select", add_select },
+	{ "poll", add_poll },	      { "ppoll", add_poll },	  { "select", add_select },
 	{ "_newselect", add_select }, { "pselect6", add_select }, { "epoll_wait", add_epoll },
-	{ "epoll_pwait", add_epoll }, { "futex", add_futex },   { "wait4", add_wait4 },
-	{ "waitpid", add_wait4 },    { "waitid", add_waitid },
+	{ "epoll_pwait", add_epoll }, { "futex", add_futex },	  { "wait4", add_wait4 },
+	{ "waitpid", add_wait4 },     { "waitid", add_waitid },
 };
 
 static void describe(struct st_waiting *waiting, struct wait *wait)
@@ -199,11 +203,13 @@ void st_waiting_add(struct st_waiting *waiting, uint32_t pid)
 static int longest_first(const void *first, const void *second)
 {
 	const struct group *a = *(void *const *)first, *b = *(void *const *)second;
-	int64_t tenth = ST_SECOND / 10, order = (int64_t)b->waited / tenth - (int64_t)a->waited / tenth;
+	int64_t tenth = ST_SECOND / 10,
+		order = (int64_t)b->waited / tenth - (int64_t)a->waited / tenth;
 	return order ? ST_ORDER(order, 0) : ST_ORDER(a->tid, b->tid);
 }
 
-static void format_group(struct st_buf *out, const struct group *group, const struct st_process *process)
+static void format_group(struct st_buf *out, const struct group *group,
+			 const struct st_process *process)
 {
 	double seconds = (double)group->waited / ST_SECOND;
 	st_text_escape(out, st_buf_view(&process->name));
@@ -219,9 +225,11 @@ static void format_group(struct st_buf *out, const struct group *group, const st
 	st_buf_char(out, '\n');
 }
 
-void st_waiting_finish(struct st_waiting *waiting, const struct st_tasks *tasks, struct st_buf *lines)
+void st_waiting_finish(struct st_waiting *waiting, const struct st_tasks *tasks,
+		       struct st_buf *lines)
 {
-	struct group **groups = (struct group **)st_map_sorted(&waiting->groups, longest_first, SIZE_MAX);
+	struct group **groups =
+		(struct group **)st_map_sorted(&waiting->groups, longest_first, SIZE_MAX);
 	size_t count = 0;
 	for (struct group **each = groups; each && *each; each++) {
 		const struct st_process *process = st_tasks_process(tasks, (*each)->pid);

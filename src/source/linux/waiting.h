@@ -15,4 +15,5 @@ struct st_waiting {
 // Looks at every thread of a process. This must come before the back end lets go of it.
 void st_waiting_add(struct st_waiting *waiting, uint32_t pid);
 // A line for each group, longest wait first, escaped. Frees the groups.
-void st_waiting_finish(struct st_waiting *waiting, const struct st_tasks *tasks, struct st_buf *lines);
+void st_waiting_finish(struct st_waiting *waiting, const struct st_tasks *tasks,
+		       struct st_buf *lines);

@@ -42,7 +42,9 @@ static bool configure(struct bpf_backend *self, const struct st_trace_options *o
 	if (stat("/proc/self/ns/pid", &namespace) != 0)
 		return st_fail_errno(error, "cannot tell our pid namespace; mount /proc");
 	config->pid_namespace = (uint32_t) namespace.st_ino;
-	config->scope = options->command ? ST_SCOPE_LAUNCHED : options->pid ? ST_SCOPE_ATTACHED : ST_SCOPE_EVERYTHING;
+	config->scope = options->command ? ST_SCOPE_LAUNCHED
+			: options->pid	 ? ST_SCOPE_ATTACHED
+					 : ST_SCOPE_EVERYTHING;
 	config->target = options->pid;
 	config->self = (uint32_t)getpid();
 	config->follow_children = options->follow_children || config->scope == ST_SCOPE_EVERYTHING;
@@ -80,33 +82,44 @@ static const struct {
 	{ "on_uring", ST_HANDLER_FILE | ST_HANDLER_TCP | ST_HANDLER_UDP, true },
 };
 
-static void choose_program(struct bpf_backend *self, struct bpf_program *program, uint32_t handlers, const struct btf *kernel)
+static void choose_program(struct bpf_backend *self, struct bpf_program *program, uint32_t handlers,
+			   const struct btf *kernel)
 {
 	const char *name = bpf_program__name(program);
 	for (size_t i = 0; i < ST_COUNT(purposes); i++) {
 		if (!st_str_starts(st_str_of(name), st_str_of(purposes[i].prefix)))
 			continue;
-		int arguments = purposes[i].optional ? st_bpf_tracepoint_arguments(kernel, program) : 0;
-		bpf_program__set_autoload(program, handlers & purposes[i].handlers && arguments >= 0);
+		int arguments =
+			purposes[i].optional ? st_bpf_tracepoint_arguments(kernel, program) : 0;
+		bpf_program__set_autoload(program,
+					  handlers & purposes[i].handlers && arguments >= 0);
 		if (strcmp(name, "on_uring_complete") == 0)
 			self->config.completion_by_pointer = arguments == 3;
 	}
 }
 
-static bool load(struct bpf_backend *self, const struct st_trace_options *options, struct st_error *error)
+static bool load(struct bpf_backend *self, const struct st_trace_options *options,
+		 struct st_error *error)
 {
 	struct bpf_program *program;
 	struct btf *kernel = st_bpf_kernel_types(error);
-	bool direct = kernel && btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) >= 0;
-	bool opened = kernel && st_bpf_object_open(&self->programs, direct ? st_tracer_direct : st_tracer_portable, error);
+	bool direct =
+		kernel && btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) >= 0;
+	self->config.word_type =
+		direct ? (uint32_t)btf__find_by_name_kind(kernel, "timespec64", BTF_KIND_STRUCT)
+		       : 0;
+	bool opened = kernel && st_bpf_object_open(&self->programs,
+						   direct ? st_tracer_direct : st_tracer_portable,
+						   kernel, error);
 	if (opened)
 		bpf_object__for_each_program(program, self->programs.object)
-			choose_program(self, program, options->statistics ? 0 : options->handlers, kernel);
+			choose_program(self, program, options->statistics ? 0 : options->handlers,
+				       kernel);
 	btf__free(kernel);
-	for (uint32_t i = 0; opened && i < ST_MAX_RINGS; i++) {
-		bpf_map__set_max_entries(ring_map(self, i), (uint32_t)self->ring_size);
-		bpf_map__set_autocreate(ring_map(self, i), i < self->config.ring_count);
-	}
+	for (uint32_t i = 0; opened && i < ST_MAX_RINGS; i++)
+		bpf_map__set_max_entries(ring_map(self, i), i < self->config.ring_count
+								    ? (uint32_t)self->ring_size
+								    : (uint32_t)getpagesize());
 	return opened && st_bpf_object_configure(&self->programs, ST_BYTES(self->config), error) &&
 	       st_bpf_object_load(&self->programs, error);
 }
@@ -133,7 +146,8 @@ static bool follow(struct st_backend *backend, uint32_t pid, int pidfd, struct s
 	struct bpf_backend *self = (struct bpf_backend *)backend;
 	struct st_task_state state = { .mode = ST_MODE_ARMED };
 	int tasks = bpf_object__find_map_fd_by_name(self->programs.object, "tasks");
-	return self->config.scope != ST_SCOPE_LAUNCHED || bpf_map_update_elem(tasks, &pidfd, &state, BPF_ANY) == 0 ||
+	return self->config.scope != ST_SCOPE_LAUNCHED ||
+	       bpf_map_update_elem(tasks, &pidfd, &state, BPF_ANY) == 0 ||
 	       st_fail_errno(error, "cannot mark process %u for tracing", pid);
 }
 
@@ -200,10 +214,11 @@ struct st_backend *st_bpf_open(const struct st_trace_options *options, const str
 		st_fail_memory(error);
 		return NULL;
 	}
-	self->backend = (struct st_backend){ "eBPF", -1, follow, drain, entry, halt, close_backend };
+	self->backend =
+		(struct st_backend){ "eBPF", -1, follow, drain, entry, halt, close_backend };
 	st_bpf_set_verbose(options->verbose);
-	if (configure(self, options, calls, error) &&
-	    load(self, options, error) && map_rings(self, error) && st_bpf_object_attach(&self->programs, error))
+	if (configure(self, options, calls, error) && load(self, options, error) &&
+	    map_rings(self, error) && st_bpf_object_attach(&self->programs, error))
 		return &self->backend;
 	close_backend(&self->backend);
 	return NULL;

@@ -37,10 +37,11 @@ struct st_bpf_config {
 	uint32_t scope; // enum st_scope
 	bool follow_children, want_images, want_tcp;
 	bool completion_by_pointer; // how io_uring's tracepoint passes a result
-	uint32_t target;	// for ST_SCOPE_ATTACHED
-	uint32_t pid_namespace; // the inode number of ours
+	uint32_t target;	    // for ST_SCOPE_ATTACHED
+	uint32_t pid_namespace;	    // the inode number of ours
 	uint32_t ring_count;
-	uint32_t self; // systrail, which is never traced
+	uint32_t word_type; // the id of a kernel structure that starts with a 64-bit number
+	uint32_t self;	    // systrail, which is never traced
 	struct st_prefilter prefilter;
 	struct st_call_plan plans[ST_CALL_COUNT];
 };

@@ -16,14 +16,19 @@ struct st_deferred {
 };
 
 static const struct st_field fields[] = {
-	{ ST_STR_INIT("kind"), .type = ST_TYPE_TEXT, .style = ST_STYLE_WORD, .role = ST_FIELD_KIND },
+	{ ST_STR_INIT("kind"), .type = ST_TYPE_TEXT, .style = ST_STYLE_WORD,
+	  .role = ST_FIELD_KIND },
 	{ ST_STR_INIT("handler"), .type = ST_TYPE_TEXT, .role = ST_FIELD_OPERATION },
 	{ ST_STR_INIT("count"), .type = ST_TYPE_U64, .role = ST_FIELD_COUNT },
 	{ ST_STR_INIT("total_ns"), .type = ST_TYPE_U64, .role = ST_FIELD_TOTAL_TIME },
 	{ ST_STR_INIT("longest_ns"), .type = ST_TYPE_U64, .role = ST_FIELD_LONGEST_TIME },
 };
 
-#define SCHEMA(title, meaning) { ST_STR_INIT(title), .handler = ST_HANDLER_PROCESS, .role = (meaning), .fields = fields, .field_count = ST_COUNT(fields) }
+#define SCHEMA(title, meaning)                                                        \
+	{                                                                             \
+		ST_STR_INIT(title), .handler = ST_HANDLER_PROCESS, .role = (meaning), \
+				    .fields = fields, .field_count = ST_COUNT(fields) \
+	}
 static const struct st_schema interrupt = SCHEMA("PerfInfo/ISR", ST_ROLE_INTERRUPT);
 static const struct st_schema deferred_work = SCHEMA("PerfInfo/DPC", ST_ROLE_DEFERRED_WORK);
 
@@ -33,7 +38,9 @@ static const char *const kind_names[ST_WORK_KINDS] = {
 	[ST_WORK_ITEM] = "work",
 };
 static const char *const vector_names[] = {
-	[ST_VECTOR_LOCAL_TIMER] = "local_timer", [ST_VECTOR_IRQ_WORK] = "irq_work", [ST_VECTOR_CALL_FUNCTION] = "call_function",
+	[ST_VECTOR_LOCAL_TIMER] = "local_timer",
+	[ST_VECTOR_IRQ_WORK] = "irq_work",
+	[ST_VECTOR_CALL_FUNCTION] = "call_function",
 };
 // As in /proc/softirqs.
 static const char *const softirq_names[] = { "HI",	 "TIMER",   "NET_TX", "NET_RX",	 "BLOCK",
@@ -43,12 +50,15 @@ static bool load(struct st_deferred *deferred, struct st_error *error)
 {
 	struct bpf_program *program;
 	struct btf *kernel = st_bpf_kernel_types(error);
-	bool opened = kernel && st_bpf_object_open(&deferred->programs, st_deferred_programs, error);
+	bool opened = kernel &&
+		      st_bpf_object_open(&deferred->programs, st_deferred_programs, kernel, error);
 	if (opened)
 		bpf_object__for_each_program(program, deferred->programs.object)
-			bpf_program__set_autoload(program, st_bpf_tracepoint_arguments(kernel, program) >= 0);
+			bpf_program__set_autoload(
+				program, st_bpf_tracepoint_arguments(kernel, program) >= 0);
 	btf__free(kernel);
-	return opened && st_bpf_object_load(&deferred->programs, error) && st_bpf_object_attach(&deferred->programs, error);
+	return opened && st_bpf_object_load(&deferred->programs, error) &&
+	       st_bpf_object_attach(&deferred->programs, error);
 }
 
 struct st_deferred *st_deferred_open(struct st_error *error)
@@ -97,15 +107,21 @@ static struct st_handler_sum total_of(const struct st_handler_sum *each, int cou
 	return sum;
 }
 
-static void report_uncounted(const struct st_deferred *deferred, struct st_event *event, struct st_consumer *consumer)
+static void report_uncounted(const struct st_deferred *deferred, struct st_event *event,
+			     struct st_consumer *consumer)
 {
 	uint64_t count = 0;
-	bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(deferred->programs.object, ".bss"), &(uint32_t){ 0 }, &count);
-	*event = (struct st_event){ &st_lost_schema, event->time, ST_NO_DURATION, ST_NO_ID, ST_NO_ID, ST_LEVEL_WARNING,
+	bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(deferred->programs.object, ".bss"),
+			    &(uint32_t){ 0 }, &count);
+	*event = (struct st_event){ &st_lost_schema,   event->time,
+				    ST_NO_DURATION,    ST_NO_ID,
+				    ST_NO_ID,	       ST_LEVEL_WARNING,
 				    ST_OUTCOME_FAILED, .payload = ST_BYTES(count) };
 	if (count) {
 		consumer->event(consumer, event);
-		consumer->notice(consumer, "some interrupts or deferred work went uncounted: there were too many handlers");
+		consumer->notice(
+			consumer,
+			"some interrupts or deferred work went uncounted: there were too many handlers");
 	}
 }
 
@@ -116,11 +132,13 @@ void st_deferred_report(struct st_deferred *deferred, int64_t time, struct st_co
 	struct st_handler_sum *each = calloc((size_t)ST_MAX(processors, 1), sizeof *each);
 	struct st_event event = { NULL, time, ST_NO_DURATION, ST_NO_ID, ST_NO_ID, ST_LEVEL_INFO };
 	struct st_handler_key key;
-	for (void *before = NULL; each && bpf_map_get_next_key(sums, before, &key) == 0; before = &key) {
+	for (void *before = NULL; each && bpf_map_get_next_key(sums, before, &key) == 0;
+	     before = &key) {
 		if (key.kind >= ST_WORK_KINDS || bpf_map_lookup_elem(sums, &key, each) != 0)
 			continue;
 		struct st_handler_sum sum = total_of(each, processors);
-		st_buf_set(&deferred->payload, (struct st_str){ kind_names[key.kind], strlen(kind_names[key.kind]) + 1 });
+		st_buf_set(&deferred->payload, (struct st_str){ kind_names[key.kind],
+								strlen(kind_names[key.kind]) + 1 });
 		event.path = add_handler(deferred, &key);
 		st_buf_add(&deferred->payload, &sum, sizeof sum);
 		event.schema = key.kind <= ST_WORK_VECTOR ? &interrupt : &deferred_work;

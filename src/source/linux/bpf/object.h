@@ -13,6 +13,7 @@ struct st_bpf_object {
 	struct bpf_object *object;
 	struct bpf_link *links[ST_MAX_LINKS];
 	size_t link_count;
+	int types_fd; // while there is an object
 };
 
 // Whether libbpf explains itself on standard error.
@@ -22,9 +23,11 @@ struct btf *st_bpf_kernel_types(struct st_error *error);
 // How many arguments the program's tracepoint has, or -1 if this kernel lacks it.
 int st_bpf_tracepoint_arguments(const struct btf *kernel, const struct bpf_program *program);
 
-bool st_bpf_object_open(struct st_bpf_object *self, struct st_str image, struct st_error *error);
+bool st_bpf_object_open(struct st_bpf_object *self, struct st_str image, const struct btf *kernel,
+			struct st_error *error);
 // `config` becomes the programs' read-only data.
-bool st_bpf_object_configure(struct st_bpf_object *self, struct st_str config, struct st_error *error);
+bool st_bpf_object_configure(struct st_bpf_object *self, struct st_str config,
+			     struct st_error *error);
 bool st_bpf_object_load(struct st_bpf_object *self, struct st_error *error);
 bool st_bpf_object_attach(struct st_bpf_object *self, struct st_error *error);
 // Returns how often the kernel did not run a program because it was running already.

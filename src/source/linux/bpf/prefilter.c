@@ -11,7 +11,8 @@ static bool add_pid_rule(struct st_prefilter *prefilter, const struct st_conditi
 	uint32_t number = (uint32_t)condition->number;
 	struct st_pid_rule rule = { number, number, condition->excludes };
 	if (condition->op == ST_OP_AT_LEAST)
-		rule.highest = condition->other_bound ? (uint32_t)condition->other_bound->number : UINT32_MAX;
+		rule.highest = condition->other_bound ? (uint32_t)condition->other_bound->number
+						      : UINT32_MAX;
 	if (condition->op == ST_OP_AT_MOST)
 		rule.lowest = condition->other_bound ? (uint32_t)condition->other_bound->number : 0;
 	if (prefilter->pid_count == ST_MAX_PID_RULES)
@@ -40,7 +41,8 @@ static bool add_name_rules(struct st_prefilter *prefilter, const struct st_condi
 {
 	bool anchored = condition->op == ST_OP_EQUAL || condition->op == ST_OP_AT_LEAST;
 	prefilter->name_required |= !condition->excludes;
-	for (size_t start = 0; start + condition->folded.size <= LONGEST_NAME && (start == 0 || !anchored); start++) {
+	for (size_t start = 0;
+	     start + condition->folded.size <= LONGEST_NAME && (start == 0 || !anchored); start++) {
 		if (prefilter->name_count == ST_MAX_NAME_RULES)
 			return false;
 		prefilter->names[prefilter->name_count++] = name_rule(condition, start);
@@ -51,11 +53,15 @@ static bool add_name_rules(struct st_prefilter *prefilter, const struct st_condi
 void st_prefilter_build(struct st_prefilter *prefilter, const struct st_filter *filter)
 {
 	*prefilter = (struct st_prefilter){ 0 };
-	for (const struct st_clause *clause = filter ? filter->clauses : NULL; clause; clause = clause->next) {
+	for (const struct st_clause *clause = filter ? filter->clauses : NULL; clause;
+	     clause = clause->next) {
 		struct st_prefilter extended = *prefilter;
-		bool fits = clause->keyword == ST_KEYWORD_PID || clause->keyword == ST_KEYWORD_PNAME;
-		for (const struct st_condition *each = clause->conditions; fits && each; each = each->next)
-			fits = clause->keyword == ST_KEYWORD_PID ? add_pid_rule(&extended, each) : add_name_rules(&extended, each);
+		bool fits =
+			clause->keyword == ST_KEYWORD_PID || clause->keyword == ST_KEYWORD_PNAME;
+		for (const struct st_condition *each = clause->conditions; fits && each;
+		     each = each->next)
+			fits = clause->keyword == ST_KEYWORD_PID ? add_pid_rule(&extended, each)
+								 : add_name_rules(&extended, each);
 		if (fits)
 			*prefilter = extended;
 	}

@@ -8,7 +8,6 @@
 #include <seccomp.h>
 #include <sys/socket.h>
 
-
 #define FIRST_64_BIT_COMMAND 12
 
 // Flags that say nothing when none is set.
@@ -71,7 +70,8 @@ static const struct st_object *name_operand(struct st_decoder *decoder, const st
 			     // meant
 	} else if (object) {
 		st_event_object(decoder, object);
-	} else if ((plan->kind == ST_ON_FD || plan->kind == ST_ON_DIRECTORY) && call->record->call < ST_CALLS_URING) {
+	} else if ((plan->kind == ST_ON_FD || plan->kind == ST_ON_DIRECTORY) &&
+		   call->record->call < ST_CALLS_URING) {
 		st_fields_number(&decoder->fields, ST_F_FD, call->record->args[plan->arg]);
 	}
 	if (given.size)
@@ -142,7 +142,8 @@ static void emit(struct st_decoder *decoder, const struct st_call *call,
 // io_uring can put a new file in a table of its own, and then there is no descriptor.
 static void show_new_descriptor(struct st_decoder *decoder, const struct st_call *call)
 {
-	if (call->row->plan.sequel == ST_THEN_NEW_FD && !call->error && call->record->new_slot != ST_NO_SLOT)
+	if (call->row->plan.sequel == ST_THEN_NEW_FD && !call->error &&
+	    call->record->new_slot != ST_NO_SLOT)
 		st_fields_number(&decoder->fields, ST_F_FD, (uint64_t)call->record->result);
 }
 
@@ -291,7 +292,8 @@ static void decode_addressed(struct st_decoder *decoder, const struct st_call *c
 {
 	enum st_operation operation = call->row->operation;
 	const struct st_object *socket = prepare(decoder, call, 0);
-	if (call->error || !is_inet(socket) || st_str_equal(st_str_after_last(decoder->event.path, ':'), ST_STR("0")))
+	if (call->error || !is_inet(socket) ||
+	    st_str_equal(st_str_after_last(decoder->event.path, ':'), ST_STR("0")))
 		apply_address(decoder, call, socket, operation == ST_DOES_CONNECT);
 	if (operation == ST_DOES_CONNECT && kind_of(socket) == ST_OBJECT_TCP &&
 	    st_connect_defer(decoder, call))
@@ -353,8 +355,9 @@ void st_decode_call(struct st_decoder *decoder, const struct st_record *head)
 		.operands = { st_thread_object(thread, record->slots[0]),
 			      st_thread_object(thread, record->slots[1]) },
 		.items = { first_item, tail.rest },
-		.error = record->result < 0 && record->result >= -ST_MAX_ERRNO ? (int)-record->result
-									    : 0,
+		.error = record->result < 0 && record->result >= -ST_MAX_ERRNO
+				 ? (int)-record->result
+				 : 0,
 	};
 	if (head->flags & ST_CALL_UNCOVERED || !call.row)
 		decode_refusal(decoder, &call);

@@ -95,12 +95,14 @@ void st_event_lost(struct st_decoder *decoder, uint64_t count, uint64_t time)
 
 static void decode_lost(struct st_decoder *decoder, const struct st_record *head)
 {
-	st_event_lost(decoder, ((const struct st_lost_record *)(const void *)head)->count, head->time);
+	st_event_lost(decoder, ((const struct st_lost_record *)(const void *)head)->count,
+		      head->time);
 }
 
 static void decode_notice(struct st_decoder *decoder, const struct st_record *head)
 {
-	st_buf_set(&decoder->scratch, (struct st_str){ (const char *)(head + 1), head->size - sizeof *head });
+	st_buf_set(&decoder->scratch,
+		   (struct st_str){ (const char *)(head + 1), head->size - sizeof *head });
 	decoder->consumer->notice(decoder->consumer, st_buf_c_str(&decoder->scratch));
 }
 

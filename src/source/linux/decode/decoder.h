@@ -18,7 +18,7 @@ struct st_decoder {
 
 	struct st_tasks tasks;
 	struct st_map connecting; // by socket inode
-	struct st_map submitted; // io_uring requests, by id
+	struct st_map submitted;  // io_uring requests, by id
 	uint64_t latest_time;
 
 	// The event being made.

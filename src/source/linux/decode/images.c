@@ -54,7 +54,8 @@ void st_decode_image(struct st_decoder *decoder, const struct st_record *head)
 	const struct st_object *file = st_thread_object(thread, record->slot);
 	if (file && thread->process)
 		load(decoder, thread, st_object_name(file),
-		     (struct st_image){ .base = record->base, .code = record->base }, head->time, head->flags & ST_IMAGE_EARLIER);
+		     (struct st_image){ .base = record->base, .code = record->base }, head->time,
+		     head->flags & ST_IMAGE_EARLIER);
 }
 
 void st_images_mapped(struct st_decoder *decoder, const struct st_call *call, uint64_t offset)

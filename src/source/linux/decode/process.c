@@ -98,7 +98,8 @@ void st_decode_found(struct st_decoder *decoder, const struct st_record *head)
 	struct st_thread *thread = meet(decoder, record, &known);
 	if (!thread)
 		return;
-	// A known process may be introduced again after a lost exec. An ending one has no arguments.
+	// A known process may be introduced again after a lost exec. An ending one has no
+	// arguments.
 	if (known && (head->tid != record->pid || thread->arguments.size == 0)) {
 		st_buf_free(&thread->arguments);
 		return;
@@ -106,7 +107,8 @@ void st_decode_found(struct st_decoder *decoder, const struct st_record *head)
 	take_arguments(thread->process, thread);
 	struct st_str arguments = st_buf_view(&thread->process->arguments);
 	set_name(thread->process, record->comm, st_str_split(&arguments, '\0'));
-	struct st_known_process process = { record->pid, record->ppid, st_buf_view(&thread->process->name) };
+	struct st_known_process process = { record->pid, record->ppid,
+					    st_buf_view(&thread->process->name) };
 	if (!known)
 		decoder->consumer->process(decoder->consumer, &process);
 }

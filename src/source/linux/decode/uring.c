@@ -20,7 +20,8 @@ static void release(void *value)
 
 static void keep(struct st_decoder *decoder, const struct st_call *call)
 {
-	struct submission *submission = st_map_obtain(&decoder->submitted, ST_BYTES(call->record->duration), sizeof *submission);
+	struct submission *submission = st_map_obtain(
+		&decoder->submitted, ST_BYTES(call->record->duration), sizeof *submission);
 	decoder->out_of_memory |= !submission;
 	if (!submission)
 		return;
@@ -53,7 +54,8 @@ void st_decode_uring(struct st_decoder *decoder, struct st_call *call)
 		decode_submission(decoder, call);
 		return;
 	}
-	struct submission *submission = st_map_find(&decoder->submitted, ST_BYTES(record.args[SQE_EXTRA]));
+	struct submission *submission =
+		st_map_find(&decoder->submitted, ST_BYTES(record.args[SQE_EXTRA]));
 	bool same_request = submission && submission->time == record.head.time - record.duration;
 	for (size_t i = 0; same_request && i < 2; i++) {
 		if (!call->operands[i] && submission->named[i])

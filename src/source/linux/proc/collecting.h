@@ -4,7 +4,8 @@
 #include "source/linux/collect.h"
 #include "source/linux/proc/proc.h"
 
-ST_COLLECTING bool st_read_caller(const struct st_call_record *call, void *to, uint64_t size, uint64_t address)
+ST_COLLECTING bool st_read_caller(const struct st_call_record *call, void *to, uint64_t size,
+				  uint64_t address)
 {
 	return st_proc_memory(call->head.tid, to, size, address) == size;
 }

@@ -19,7 +19,8 @@ struct st_probe {
 // Reads the link into `probe->link`, which is enough to tell whether it has changed.
 bool st_probe_link(struct st_probe *probe, struct st_proc_path path);
 // After st_probe_link. `fd` is -1 if the link is no descriptor.
-void st_probe_describe(struct st_probe *probe, uint32_t pid, uint32_t tid, struct st_proc_path path, int fd);
+void st_probe_describe(struct st_probe *probe, uint32_t pid, uint32_t tid, struct st_proc_path path,
+		       int fd);
 // Both steps, for a descriptor.
 bool st_probe_fd(struct st_probe *probe, uint32_t pid, uint32_t tid, int fd);
 void st_probe_free(struct st_probe *probe);

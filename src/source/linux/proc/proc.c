@@ -29,7 +29,8 @@ struct st_proc_path st_proc_path(uint32_t id, const char *format, ...)
 bool st_proc_is_ours(void)
 {
 	char self[16] = "";
-	return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
+	return readlink("/proc/self", self, sizeof self - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
 }
 
 bool st_proc_read(struct st_proc_path path, struct st_buf *out)
@@ -39,7 +40,8 @@ bool st_proc_read(struct st_proc_path path, struct st_buf *out)
 	out->size = 0;
 	if (fd < 0)
 		return false;
-	for (char *end; (end = st_buf_reserve(out, SMALLEST_PAGE)) && (size = read(fd, end, out->capacity - out->size - 1)) > 0;)
+	for (char *end; (end = st_buf_reserve(out, SMALLEST_PAGE)) &&
+			(size = read(fd, end, out->capacity - out->size - 1)) > 0;)
 		out->size += (size_t)size;
 	int code = errno;
 	close(fd);
@@ -76,7 +78,8 @@ bool st_proc_list(const char *folder, struct st_buf *out)
 static const char *value_of(struct st_buf *text, const char *label)
 {
 	size_t size = strlen(label);
-	for (const char *line = st_buf_c_str(text); *line; line = strchrnul(line, '\n'), line += *line != 0)
+	for (const char *line = st_buf_c_str(text); *line;
+	     line = strchrnul(line, '\n'), line += *line != 0)
 		if (strncmp(line, label, size) == 0 && line[size] == ':')
 			return line + size + 1;
 	return NULL;
@@ -91,7 +94,9 @@ uint64_t st_proc_number(struct st_buf *text, const char *label, int base, uint64
 bool st_proc_status(uint32_t tid, struct st_proc_status *status, struct st_buf *scratch)
 {
 	*status = (struct st_proc_status){ 0 };
-	const char *uids = st_proc_read(st_proc_path(tid, "status"), scratch) ? value_of(scratch, "Uid") : NULL;
+	const char *uids = st_proc_read(st_proc_path(tid, "status"), scratch)
+				   ? value_of(scratch, "Uid")
+				   : NULL;
 	if (!uids)
 		return false;
 	const char *state = value_of(scratch, "State"), *ids = value_of(scratch, "NSpid");
@@ -118,7 +123,8 @@ static bool is_32_bit(uint32_t tid)
 {
 	char identity[EI_NIDENT] = "";
 	int fd = open(st_proc_path(tid, "exe").text, O_RDONLY | O_CLOEXEC);
-	bool narrow = fd >= 0 && read(fd, identity, sizeof identity) > 0 && identity[EI_CLASS] == ELFCLASS32;
+	bool narrow = fd >= 0 && read(fd, identity, sizeof identity) > 0 &&
+		      identity[EI_CLASS] == ELFCLASS32;
 	if (fd >= 0)
 		close(fd);
 	return narrow;
@@ -177,15 +183,17 @@ void st_proc_family(uint32_t root, bool descendants, struct st_buf *pids)
 	if (descendants)
 		st_proc_list("/proc", &all);
 	ST_EACH_ID(pid, &all) {
-		struct st_buf *siblings = st_proc_status(*pid, &status, &scratch) && !status.kernel_thread
-						  ? st_map_obtain(&children, ST_BYTES(status.ppid), sizeof *siblings)
-						  : NULL;
+		struct st_buf *siblings =
+			st_proc_status(*pid, &status, &scratch) && !status.kernel_thread
+				? st_map_obtain(&children, ST_BYTES(status.ppid), sizeof *siblings)
+				: NULL;
 		if (siblings)
 			st_buf_add(siblings, pid, sizeof *pid);
 	}
 	st_buf_set(pids, ST_BYTES(root));
 	for (size_t at = 0; at < pids->size; at += sizeof root) {
-		struct st_buf *next = st_map_find(&children, (struct st_str){ pids->data + at, sizeof root });
+		struct st_buf *next =
+			st_map_find(&children, (struct st_str){ pids->data + at, sizeof root });
 		if (next) {
 			st_buf_str(pids, st_buf_view(next));
 			next->size = 0; // pids reused while we listed could make a loop

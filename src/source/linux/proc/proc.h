@@ -19,7 +19,9 @@ bool st_proc_link(struct st_proc_path path, struct st_buf *out);
 // The numbered entries of a folder, as uint32_t.
 bool st_proc_list(const char *folder, struct st_buf *out);
 // NOLINTBEGIN(bugprone-macro-parentheses): `id` is declared
-#define ST_EACH_ID(id, list) for (const uint32_t *id = (const void *)(list)->data; (const char *)id != st_str_from(st_buf_view(list), (list)->size).data; id++)
+#define ST_EACH_ID(id, list)                                  \
+	for (const uint32_t *id = (const void *)(list)->data; \
+	     (const char *)id != st_str_from(st_buf_view(list), (list)->size).data; id++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 // The number after "LABEL:" at the start of a line, or `otherwise`.

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define START_TIME_FIELD 22 // of /proc/PID/stat, whose second field may hold spaces
 
@@ -16,14 +17,20 @@ static uint64_t birth_of(uint32_t pid, struct st_buf *scratch)
 	return field ? strtoull(field, NULL, 10) : 0;
 }
 
-bool st_rundown_task(struct st_task_record *record, struct st_record head, struct st_proc_status *status,
-		     struct st_buf *scratch)
+bool st_rundown_task(struct st_task_record *record, struct st_record head,
+		     struct st_proc_status *status, struct st_buf *scratch)
 {
 	if (!st_proc_status(head.tid, status, scratch))
 		return false;
 	head.size = sizeof *record;
-	*record = (struct st_task_record){ head, birth_of(status->pid, scratch), ST_UNKNOWN, status->pid, status->ppid,
-					   status->uid, .cwd_slot = ST_NO_SLOT, .program_slot = ST_NO_SLOT };
+	*record = (struct st_task_record){ head,
+					   birth_of(status->pid, scratch),
+					   ST_UNKNOWN,
+					   status->pid,
+					   status->ppid,
+					   status->uid,
+					   .cwd_slot = ST_NO_SLOT,
+					   .program_slot = ST_NO_SLOT };
 	st_proc_comm(status->pid, record->comm, scratch);
 	return true;
 }
@@ -38,14 +45,16 @@ bool st_rundown_introduce(struct st_buf *out, struct st_record head, struct st_p
 			  struct st_buf *scratch)
 {
 	struct st_task_record record;
-	if (!st_rundown_task(&record, st_record_head(ST_RECORD_FOUND, 0, head.tid, head.time), status, scratch))
+	if (!st_rundown_task(&record, st_record_head(ST_RECORD_FOUND, 0, head.tid, head.time),
+			     status, scratch))
 		return false;
 	st_rundown_arguments(out, head, scratch);
 	st_record_add(out, &record.head, ST_STR(""));
 	return true;
 }
 
-void st_rundown_name(struct st_buf *out, struct st_record head, struct st_probe *probe, uint32_t slot)
+void st_rundown_name(struct st_buf *out, struct st_record head, struct st_probe *probe,
+		     uint32_t slot)
 {
 	probe->record.head.tid = head.tid;
 	probe->record.head.time = head.time;
@@ -71,12 +80,13 @@ static struct mapping parse_mapping(const char *line)
 	return mapping;
 }
 
-static void add_image(struct st_buf *out, struct st_record head, uint32_t pid, struct st_probe *probe,
-		      const struct mapping *first)
+static void add_image(struct st_buf *out, struct st_record head, uint32_t pid,
+		      struct st_probe *probe, const struct mapping *first)
 {
 	// The path in the list itself is escaped ambiguously.
-	struct st_proc_path path = st_proc_path(head.tid, "map_files/%llx-%llx", (unsigned long long)first->start,
-						(unsigned long long)first->end);
+	struct st_proc_path path =
+		st_proc_path(head.tid, "map_files/%llx-%llx", (unsigned long long)first->start,
+			     (unsigned long long)first->end);
 	struct st_image_record record = { head, first->start - first->offset, ST_SLOT_SPARE };
 	record.head.size = sizeof record;
 	record.head.type = ST_RECORD_IMAGE;
@@ -88,7 +98,8 @@ static void add_image(struct st_buf *out, struct st_record head, uint32_t pid, s
 	st_record_add(out, &record.head, ST_STR(""));
 }
 
-void st_rundown_images(struct st_buf *out, struct st_record head, uint32_t pid, struct st_probe *probe)
+void st_rundown_images(struct st_buf *out, struct st_record head, uint32_t pid,
+		       struct st_probe *probe)
 {
 	struct st_buf maps = { 0 };
 	struct stat program = { 0 };
@@ -109,4 +120,24 @@ void st_rundown_images(struct st_buf *out, struct st_record head, uint32_t pid, 
 		}
 	}
 	st_buf_free(&maps);
+}
+
+void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool images)
+{
+	struct st_buf pids = { 0 };
+	struct st_probe probe = { 0 };
+	struct st_proc_status status;
+	uint32_t self = (uint32_t)getpid();
+	st_proc_family(root, descendants, &pids);
+	ST_EACH_ID(pid, &pids) {
+		struct st_record head = { .flags = ST_IMAGE_EARLIER, .tid = *pid };
+		size_t start = out->size;
+		if (!st_rundown_introduce(out, head, &status, &probe.scratch) || *pid == self ||
+		    status.ppid == self || status.ended)
+			out->size = start;
+		else if (images)
+			st_rundown_images(out, head, *pid, &probe);
+	}
+	st_probe_free(&probe);
+	st_buf_free(&pids);
 }

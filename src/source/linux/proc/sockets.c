@@ -77,16 +77,21 @@ static void ask_inet(struct st_probe *probe, int fd)
 	take_endpoint(&local, endpoints->local, &endpoints->local_port);
 	take_endpoint(&remote, endpoints->remote, &endpoints->remote_port);
 	if (probe->record.kind == ST_OBJECT_TCP)
-		getsockopt(fd, IPPROTO_TCP, TCP_INFO, &probe->tcp_state, &(socklen_t){ sizeof probe->tcp_state });
+		getsockopt(fd, IPPROTO_TCP, TCP_INFO, &probe->tcp_state,
+			   &(socklen_t){ sizeof probe->tcp_state });
 }
 
 // The rule is the eBPF programs': its own path if it has one, else its peer's name, else its own.
 static void ask_unix(struct st_probe *probe, int fd)
 {
 	union address own = { .local = { 0 } }, peer = { .local = { 0 } };
-	socklen_t own_size = sizeof own, peer_size = sizeof peer, start = offsetof(struct sockaddr_un, sun_path);
-	own_size = getsockname(fd, &own.any, &own_size) == 0 ? ST_MIN(own_size, sizeof own.local) : start;
-	peer_size = getpeername(fd, &peer.any, &peer_size) == 0 ? ST_MIN(peer_size, sizeof peer.local) : start;
+	socklen_t own_size = sizeof own, peer_size = sizeof peer,
+		  start = offsetof(struct sockaddr_un, sun_path);
+	own_size = getsockname(fd, &own.any, &own_size) == 0 ? ST_MIN(own_size, sizeof own.local)
+							     : start;
+	peer_size = getpeername(fd, &peer.any, &peer_size) == 0
+			    ? ST_MIN(peer_size, sizeof peer.local)
+			    : start;
 	if (!own.local.sun_path[0] && peer_size > start)
 		st_buf_add(&probe->text, peer.local.sun_path, peer_size - start);
 	else
@@ -132,7 +137,11 @@ static void parse_unix_name(struct st_buf *name, struct st_str shown)
 
 static void look_up(struct st_probe *probe, uint32_t tid, const struct protocol *protocol)
 {
-	enum { INET_STATE = 3, UNIX_INODE = 6, INET_INODE = 9 };
+	enum {
+		INET_STATE = 3,
+		UNIX_INODE = 6,
+		INET_INODE = 9
+	};
 	bool local = protocol->family == AF_UNIX;
 	st_proc_read(st_proc_path(tid, "net/%s", protocol->table), &probe->scratch);
 	for (struct st_str rest = st_str_of(st_buf_c_str(&probe->scratch)); rest.size;) {
@@ -145,19 +154,23 @@ static void look_up(struct st_probe *probe, uint32_t tid, const struct protocol 
 		if (local) {
 			parse_unix_name(&probe->text, line);
 		} else {
-			parse_endpoint(take_word(&line), probe->endpoints.local, &probe->endpoints.local_port);
-			parse_endpoint(take_word(&line), probe->endpoints.remote, &probe->endpoints.remote_port);
+			parse_endpoint(take_word(&line), probe->endpoints.local,
+				       &probe->endpoints.local_port);
+			parse_endpoint(take_word(&line), probe->endpoints.remote,
+				       &probe->endpoints.remote_port);
 		}
 		return;
 	}
 }
 
-// The name was relative to where its binder stood, for which this thread's folder is our best guess.
+// The name was relative to where its binder stood, for which this thread's folder is our best
+// guess.
 static void make_absolute(struct st_probe *probe, uint32_t tid)
 {
 	struct st_str name = st_buf_view(&probe->text);
 	struct st_buf path = { 0 };
-	if (name.size == 0 || !name.data[0] || name.data[0] == '/' || !st_proc_link(st_proc_path(tid, "cwd"), &probe->scratch))
+	if (name.size == 0 || !name.data[0] || name.data[0] == '/' ||
+	    !st_proc_link(st_proc_path(tid, "cwd"), &probe->scratch))
 		return;
 	st_path_join(&path, st_buf_view(&probe->scratch), st_str_split(&name, '\0'));
 	st_buf_free(&probe->text);
@@ -168,7 +181,8 @@ void st_probe_socket(struct st_probe *probe, uint32_t pid, uint32_t tid, int fd)
 {
 	char name[32] = "";
 	const struct protocol *protocol = protocols;
-	getxattr(st_proc_path(tid, "fd/%d", fd).text, "system.sockprotoname", name, sizeof name - 1);
+	getxattr(st_proc_path(tid, "fd/%d", fd).text, "system.sockprotoname", name,
+		 sizeof name - 1);
 	while (protocol < protocols + ST_COUNT(protocols) && strcmp(protocol->name, name) != 0)
 		protocol++;
 	probe->record.magic = SOCKFS_MAGIC;
@@ -187,7 +201,8 @@ void st_probe_socket(struct st_probe *probe, uint32_t pid, uint32_t tid, int fd)
 		look_up(probe, tid, protocol);
 	}
 	make_absolute(probe, tid);
-	probe->tail = protocol->family == AF_UNIX ? st_buf_view(&probe->text) : ST_BYTES(probe->endpoints);
+	probe->tail = protocol->family == AF_UNIX ? st_buf_view(&probe->text)
+						  : ST_BYTES(probe->endpoints);
 }
 
 uint64_t st_probe_unix_peer(uint64_t inode)
@@ -210,5 +225,8 @@ uint64_t st_probe_unix_peer(uint64_t inode)
 	if (send(fd, &request, sizeof request, 0) > 0)
 		recv(fd, &reply, sizeof reply, MSG_DONTWAIT);
 	close(fd);
-	return reply.head.nlmsg_type == SOCK_DIAG_BY_FAMILY && reply.first.rta_type == UNIX_DIAG_PEER ? reply.peer : 0;
+	return reply.head.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
+			       reply.first.rta_type == UNIX_DIAG_PEER
+		       ? reply.peer
+		       : 0;
 }

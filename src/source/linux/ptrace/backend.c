@@ -18,8 +18,8 @@ static const struct {
 	const char *name;
 	enum st_special_call special;
 } special_calls[] = {
-	{ "getsockopt", ST_ASKS_SOCKET },    { "chroot", ST_CHANGES_ROOT },
-	{ "pivot_root", ST_CHANGES_ROOT },   { "setns", ST_CHANGES_ROOT },
+	{ "getsockopt", ST_ASKS_SOCKET },     { "chroot", ST_CHANGES_ROOT },
+	{ "pivot_root", ST_CHANGES_ROOT },    { "setns", ST_CHANGES_ROOT },
 	{ "io_uring_setup", ST_MAKES_URING }, { "restart_syscall", ST_RESTARTS },
 };
 
@@ -57,10 +57,13 @@ static enum st_drained drain(struct st_backend *backend, struct st_backlog *back
 	char *batch = st_backlog_reserve(backlog);
 	if (!batch)
 		return ST_DRAINED_BLOCKED;
-	ssize_t size = recv(backend->fd, batch, ST_TRACER_MESSAGE_MAX, self->halted ? 0 : MSG_DONTWAIT);
+	ssize_t size =
+		recv(backend->fd, batch, ST_TRACER_MESSAGE_MAX, self->halted ? 0 : MSG_DONTWAIT);
 	if (size > 0)
 		st_backlog_commit(backlog, (size_t)size);
-	return size > 0 ? ST_DRAINED_SOME : size < 0 && errno == EAGAIN ? ST_DRAINED_NOTHING : ST_DRAINED_ALL;
+	return size > 0			     ? ST_DRAINED_SOME
+	       : size < 0 && errno == EAGAIN ? ST_DRAINED_NOTHING
+					     : ST_DRAINED_ALL;
 }
 
 static struct st_entry entry(struct st_backend *backend, uint32_t tid)
@@ -95,10 +98,12 @@ static void close_backend(struct st_backend *backend)
 	free(self);
 }
 
-static bool set_up(struct ptrace_backend *self, const struct st_trace_options *options, struct st_error *error)
+static bool set_up(struct ptrace_backend *self, const struct st_trace_options *options,
+		   struct st_error *error)
 {
 	struct st_tracer_setup *setup = &self->setup;
-	setup->entries = mmap(NULL, ENTRIES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	setup->entries =
+		mmap(NULL, ENTRIES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	setup->launched = options->command;
 	setup->follow_children = options->follow_children;
 	setup->want_images = options->handlers & ST_HANDLER_IMAGE;
@@ -108,19 +113,23 @@ static bool set_up(struct ptrace_backend *self, const struct st_trace_options *o
 				setup->specials[call] = (uint8_t)special_calls[i].special;
 	st_seccomp_build(&self->filter, setup);
 	if (!st_proc_is_ours())
-		return st_fail(error, ENOENT, "ptrace needs a /proc of this pid namespace; mount one, as unshare --mount-proc does");
+		return st_fail(
+			error, ENOENT,
+			"ptrace needs a /proc of this pid namespace; mount one, as unshare --mount-proc does");
 	return (setup->entries != MAP_FAILED && !self->filter.failed) || st_fail_memory(error);
 }
 
-struct st_backend *st_ptrace_open(const struct st_trace_options *options, const struct st_calls *calls,
-				  struct st_error *error)
+struct st_backend *st_ptrace_open(const struct st_trace_options *options,
+				  const struct st_calls *calls, struct st_error *error)
 {
 	struct ptrace_backend *self = calloc(1, sizeof *self);
 	if (!self) {
 		st_fail_memory(error);
 		return NULL;
 	}
-	self->backend = (struct st_backend){ "ptrace", -1, follow, drain, entry, halt, close_backend, st_seccomp_install, &self->filter };
+	self->backend = (struct st_backend){ "ptrace",	   -1,	 follow,	drain,
+					     entry,	   halt, close_backend, st_seccomp_install,
+					     &self->filter };
 	self->setup.calls = calls;
 	if (set_up(self, options, error))
 		return &self->backend;

@@ -16,36 +16,44 @@
 #define MAX_ARGUMENT_SIZE (128 * 1024)
 #define MAX_ARGUMENTS_SIZE (8 * 1024 * 1024)
 
-static const struct st_call_plan *plan_of(const struct st_tracer *tracer, const struct st_tracee *tracee)
+static const struct st_call_plan *plan_of(const struct st_tracer *tracer,
+					  const struct st_tracee *tracee)
 {
 	return st_plan_of(tracer->setup->calls->plans, tracee->call.call);
 }
 
-int st_tracee_name(struct st_tracer *tracer, struct st_tracee *tracee, struct st_proc_path path, int fd, uint32_t slot)
+int st_tracee_name(struct st_tracer *tracer, struct st_tracee *tracee, struct st_proc_path path,
+		   int fd, uint32_t slot)
 {
 	struct st_probe *probe = &tracer->probe;
 	struct st_slot_state *state = &tracee->slots[slot];
 	if (!st_probe_link(probe, path))
 		return ST_NOTHING_THERE;
 	uint64_t fingerprint = (st_hash(st_buf_view(&probe->link)) + tracer->root_changes * 2) | 1;
-	if (state->fingerprint == fingerprint && (state->settled || state->bindings == tracer->bindings))
+	if (state->fingerprint == fingerprint &&
+	    (state->settled || state->bindings == tracer->bindings))
 		return state->kind;
 	st_probe_describe(probe, tracee->pid, tracee->tid, path, fd);
 	st_rundown_name(&tracer->out, tracee->call.head, probe, slot);
 	uint8_t kind = probe->record.kind;
-	bool settled = kind == ST_OBJECT_TCP ? probe->endpoints.remote_port : kind != ST_OBJECT_UDP && kind != ST_OBJECT_UNIX;
-	*state = (struct st_slot_state){ fingerprint, probe->record.inode, kind, probe->seekable, settled, tracer->bindings };
+	bool settled = kind == ST_OBJECT_TCP ? probe->endpoints.remote_port
+					     : kind != ST_OBJECT_UDP && kind != ST_OBJECT_UNIX;
+	*state = (struct st_slot_state){ fingerprint, probe->record.inode, kind, probe->seekable,
+					 settled,     tracer->bindings };
 	return kind;
 }
 
-static int name_fd(struct st_tracer *tracer, struct st_tracee *tracee, uint32_t fd, uint32_t slot, uint8_t *named)
+static int name_fd(struct st_tracer *tracer, struct st_tracee *tracee, uint32_t fd, uint32_t slot,
+		   uint8_t *named)
 {
-	int kind = st_tracee_name(tracer, tracee, st_proc_path(tracee->tid, "fd/%u", fd), (int)fd, slot);
+	int kind = st_tracee_name(tracer, tracee, st_proc_path(tracee->tid, "fd/%u", fd), (int)fd,
+				  slot);
 	*named = kind == ST_NOTHING_THERE ? ST_NO_SLOT : (uint8_t)slot;
 	return kind;
 }
 
-static uint64_t position_of(struct st_tracer *tracer, struct st_tracee *tracee, const struct st_operand_plan *plan, uint32_t fd)
+static uint64_t position_of(struct st_tracer *tracer, struct st_tracee *tracee,
+			    const struct st_operand_plan *plan, uint32_t fd)
 {
 	struct stat status;
 	uint64_t given = st_position_of(&tracee->call, plan, ST_UNKNOWN, ST_UNKNOWN);
@@ -58,7 +66,8 @@ static uint64_t position_of(struct st_tracer *tracer, struct st_tracee *tracee, 
 	st_buf_set(&tracer->scratch, (struct st_str){ text, size > 0 ? (size_t)size : 0 });
 	bool appends = plan->writes && st_proc_number(&tracer->scratch, "flags", 8, 0) & O_APPEND &&
 		       stat(st_proc_path(tracee->tid, "fd/%u", fd).text, &status) == 0;
-	return st_position_of(&tracee->call, plan, st_proc_number(&tracer->scratch, "pos", 10, ST_UNKNOWN),
+	return st_position_of(&tracee->call, plan,
+			      st_proc_number(&tracer->scratch, "pos", 10, ST_UNKNOWN),
 			      appends ? (uint64_t)status.st_size : ST_UNKNOWN);
 }
 
@@ -70,20 +79,23 @@ static int collect_operand(struct st_tracer *tracer, struct st_tracee *tracee, i
 	if (plan->kind == ST_ON_NOTHING)
 		return ST_NOTHING_THERE;
 	if (st_operand_is_cwd(plan, fd)) {
-		int kind = st_tracee_name(tracer, tracee, st_proc_path(tracee->tid, "cwd"), -1, ST_SLOT_CWD);
+		int kind = st_tracee_name(tracer, tracee, st_proc_path(tracee->tid, "cwd"), -1,
+					  ST_SLOT_CWD);
 		call->slots[which] = kind == ST_NOTHING_THERE ? ST_NO_SLOT : ST_SLOT_CWD;
 		return kind;
 	}
 	uint32_t slot = st_slot_for(fd, which ? call->slots[0] : ST_NO_SLOT);
 	int kind = name_fd(tracer, tracee, fd, slot, &call->slots[which]);
 	if (plan->position)
-		call->args[plan->position_arg] = kind != ST_NOTHING_THERE && tracee->slots[slot].seekable
-							 ? position_of(tracer, tracee, plan, fd)
-							 : ST_UNKNOWN;
+		call->args[plan->position_arg] =
+			kind != ST_NOTHING_THERE && tracee->slots[slot].seekable
+				? position_of(tracer, tracee, plan, fd)
+				: ST_UNKNOWN;
 	return kind;
 }
 
-static bool begin_call(struct st_tracer *tracer, struct st_tracee *tracee, const struct st_call_plan *plan)
+static bool begin_call(struct st_tracer *tracer, struct st_tracee *tracee,
+		       const struct st_call_plan *plan)
 {
 	if (!st_call_is_collected(plan, tracee->call.args))
 		return false;
@@ -103,18 +115,21 @@ static void note_entry(const struct st_tracer_setup *setup, struct st_tracee *tr
 {
 	const struct st_call_record *call = &tracee->call;
 	struct st_entry *entry = &setup->entries[tracee->tid % ST_ENTRIES];
-	if (setup->specials[call->call] != ST_RESTARTS && !(tracee->resuming && entry->call == call->call))
+	if (setup->specials[call->call] != ST_RESTARTS &&
+	    !(tracee->resuming && entry->call == call->call))
 		*entry = (struct st_entry){ call->head.time, tracee->tid, call->call };
 	tracee->resuming = false;
 }
 
-void st_tracee_enter(struct st_tracer *tracer, struct st_tracee *tracee, const struct __ptrace_syscall_info *info)
+void st_tracee_enter(struct st_tracer *tracer, struct st_tracee *tracee,
+		     const struct __ptrace_syscall_info *info)
 {
 	struct st_call_record *call = &tracee->call;
 	bool narrow = !(info->arch & __AUDIT_ARCH_64BIT);
 	*call = (struct st_call_record){
 		.head = st_record_head(ST_RECORD_CALL, sizeof *call, tracee->tid, st_record_time()),
-		.call = (uint16_t)(ST_MIN(info->entry.nr, ST_CALLS_PER_ABI - 1) + (narrow ? ST_CALLS_32_BIT : 0)),
+		.call = (uint16_t)(ST_MIN(info->entry.nr, ST_CALLS_PER_ABI - 1) +
+				   (narrow ? ST_CALLS_32_BIT : 0)),
 		.slots = { ST_NO_SLOT, ST_NO_SLOT },
 		.new_slot = ST_NO_SLOT,
 	};
@@ -123,12 +138,14 @@ void st_tracee_enter(struct st_tracer *tracer, struct st_tracee *tracee, const s
 	if (narrow)
 		st_normalise_32_bit_call(call, tracer->setup->calls->plans);
 	tracee->collecting = begin_call(tracer, tracee, plan_of(tracer, tracee));
-	tracee->in_call = tracee->collecting || tracee->mode == ST_TRACEE_ARMED || tracer->setup->specials[call->call];
+	tracee->in_call = tracee->collecting || tracee->mode == ST_TRACEE_ARMED ||
+			  tracer->setup->specials[call->call];
 	call->head.time = st_record_time(); // our own work is not the call's
 	note_entry(tracer->setup, tracee);
 }
 
-static void add_item(struct st_tracer *tracer, struct st_call_record *call, const struct st_item_plan *item, int which)
+static void add_item(struct st_tracer *tracer, struct st_call_record *call,
+		     const struct st_item_plan *item, int which)
 {
 	struct st_buf *items = &tracer->items;
 	uint64_t address = call->args[item->arg];
@@ -149,7 +166,8 @@ static void add_item(struct st_tracer *tracer, struct st_call_record *call, cons
 	}
 }
 
-static void send_call(struct st_tracer *tracer, struct st_call_record *call, const struct st_call_plan *plan)
+static void send_call(struct st_tracer *tracer, struct st_call_record *call,
+		      const struct st_call_plan *plan)
 {
 	tracer->items.size = 0;
 	add_item(tracer, call, &plan->items[0], 0);
@@ -158,31 +176,39 @@ static void send_call(struct st_tracer *tracer, struct st_call_record *call, con
 	st_record_add(&tracer->out, &call->head, st_buf_view(&tracer->items));
 }
 
-static void send_exec_arguments(struct st_tracer *tracer, struct st_call_record *call, uint64_t argv)
+static void send_exec_arguments(struct st_tracer *tracer, struct st_call_record *call,
+				uint64_t argv)
 {
 	struct st_buf *arguments = &tracer->items;
 	bool whole = true;
 	arguments->size = 0;
-	for (uint64_t string; whole && (string = st_read_number(call, argv, st_word_size(call), ST_UNKNOWN)); argv += st_word_size(call)) {
-		whole = st_proc_string(call->head.tid, arguments, MAX_ARGUMENT_SIZE, string) && arguments->size < MAX_ARGUMENTS_SIZE;
+	for (uint64_t string;
+	     whole && (string = st_read_number(call, argv, st_word_size(call), ST_UNKNOWN));
+	     argv += st_word_size(call)) {
+		whole = st_proc_string(call->head.tid, arguments, MAX_ARGUMENT_SIZE, string) &&
+			arguments->size < MAX_ARGUMENTS_SIZE;
 		st_buf_add(arguments, "", whole);
 	}
 	st_record_add_args(&tracer->out, call->head, st_buf_view(arguments), !whole);
 }
 
 // A send gives a socket an address only if it had none, and a connected one has.
-static void rename_socket(struct st_tracer *tracer, struct st_tracee *tracee, const struct st_call_plan *plan)
+static void rename_socket(struct st_tracer *tracer, struct st_tracee *tracee,
+			  const struct st_call_plan *plan)
 {
 	uint8_t slot = tracee->call.slots[0];
 	bool sends = tracer->setup->calls->rows[tracee->call.call]->operation <= ST_DOES_WRITE;
-	if (slot == ST_NO_SLOT || (sends && (tracee->slots[slot].settled || tracee->slots[slot].kind == ST_OBJECT_UNIX)))
+	if (slot == ST_NO_SLOT ||
+	    (sends && (tracee->slots[slot].settled || tracee->slots[slot].kind == ST_OBJECT_UNIX)))
 		return;
 	tracer->bindings += !sends;
 	tracee->slots[slot].fingerprint = 0;
-	name_fd(tracer, tracee, (uint32_t)tracee->call.args[plan->on[0].arg], slot, &tracee->call.slots[0]);
+	name_fd(tracer, tracee, (uint32_t)tracee->call.args[plan->on[0].arg], slot,
+		&tracee->call.slots[0]);
 }
 
-static void collect_sequel(struct st_tracer *tracer, struct st_tracee *tracee, const struct st_call_plan *plan)
+static void collect_sequel(struct st_tracer *tracer, struct st_tracee *tracee,
+			   const struct st_call_plan *plan)
 {
 	struct st_call_record *call = &tracee->call;
 	if (plan->sequel == ST_THEN_ARGV) {
@@ -193,7 +219,8 @@ static void collect_sequel(struct st_tracer *tracer, struct st_tracee *tracee, c
 		rename_socket(tracer, tracee, plan);
 	} else if (plan->sequel && call->result >= 0) {
 		uint32_t fd = st_new_descriptor(call, plan);
-		tracee->slots[fd % ST_FD_SLOTS].fingerprint = 0; // the same name may be another file now
+		tracee->slots[fd % ST_FD_SLOTS].fingerprint =
+			0; // the same name may be another file now
 		name_fd(tracer, tracee, fd, fd % ST_FD_SLOTS, &call->new_slot);
 	} else if (st_opens_by_path(plan)) {
 		collect_operand(tracer, tracee, 0);
@@ -205,8 +232,10 @@ static void finish_call(struct st_tracer *tracer, struct st_tracee *tracee)
 	struct st_call_record *call = &tracee->call;
 	const struct st_call_plan *plan = plan_of(tracer, tracee);
 	collect_sequel(tracer, tracee, plan);
-	if (call->slots[0] != ST_NO_SLOT && tracee->slots[call->slots[0]].kind == ST_OBJECT_TCP && plan->sequel != ST_THEN_CLOSED)
-		st_tracee_check_connecting(tracer, tracee, call->result < 0 ? (int)-call->result : 0);
+	if (call->slots[0] != ST_NO_SLOT && tracee->slots[call->slots[0]].kind == ST_OBJECT_TCP &&
+	    plan->sequel != ST_THEN_CLOSED)
+		st_tracee_check_connecting(tracer, tracee,
+					   call->result < 0 ? (int)-call->result : 0);
 	if (plan->sequel != ST_THEN_MESSAGES || call->result <= 0) {
 		send_call(tracer, call, plan);
 		return;
@@ -218,18 +247,24 @@ static void finish_call(struct st_tracer *tracer, struct st_tracee *tracee)
 	}
 }
 
-static void finish_special(struct st_tracer *tracer, struct st_tracee *tracee, enum st_special_call special)
+static void finish_special(struct st_tracer *tracer, struct st_tracee *tracee,
+			   enum st_special_call special)
 {
 	struct st_call_record *call = &tracee->call;
 	uint32_t fd = (uint32_t)call->args[0];
 	tracer->root_changes += special == ST_CHANGES_ROOT;
 	if (special == ST_MAKES_URING && !tracer->warned_of_uring) {
-		st_tracer_notice(tracer, "process %u uses io_uring, which ptrace cannot see into; run systrail with sudo to use eBPF", tracee->pid);
+		st_tracer_notice(
+			tracer,
+			"process %u uses io_uring, which ptrace cannot see into; run systrail with sudo to use eBPF",
+			tracee->pid);
 		tracer->warned_of_uring = true;
 	}
-	if (special == ST_ASKS_SOCKET && tracer->connecting.count && (int)call->args[1] == SOL_SOCKET && (int)call->args[2] == SO_ERROR &&
+	if (special == ST_ASKS_SOCKET && tracer->connecting.count &&
+	    (int)call->args[1] == SOL_SOCKET && (int)call->args[2] == SO_ERROR &&
 	    name_fd(tracer, tracee, fd, fd % ST_FD_SLOTS, &call->slots[0]) == ST_OBJECT_TCP)
-		st_tracee_check_connecting(tracer, tracee, (int)st_read_number(call, call->args[3], 4, 0));
+		st_tracee_check_connecting(tracer, tracee,
+					   (int)st_read_number(call, call->args[3], 4, 0));
 }
 
 void st_tracee_leave(struct st_tracer *tracer, struct st_tracee *tracee, int64_t result)

@@ -21,8 +21,10 @@ static uint64_t socket_inode(const struct st_tracee *tracee)
 
 static void settle(struct st_tracer *tracer, struct st_tracee *tracee, void *attempt, int error)
 {
-	struct st_tcp_record record = { st_record_head(ST_RECORD_TCP, sizeof record, tracee->tid, tracee->call.head.time),
-					socket_inode(tracee), tracee->pid, (uint32_t)error, tracer->probe.endpoints };
+	struct st_tcp_record record = {
+		st_record_head(ST_RECORD_TCP, sizeof record, tracee->tid, tracee->call.head.time),
+		socket_inode(tracee), tracee->pid, (uint32_t)error, tracer->probe.endpoints
+	};
 	record.head.flags = ST_TCP_SETTLED;
 	st_record_add(&tracer->out, &record.head, ST_STR(""));
 	st_map_remove(&tracer->connecting, attempt);
@@ -31,8 +33,9 @@ static void settle(struct st_tracer *tracer, struct st_tracee *tracee, void *att
 void st_tracee_check_connecting(struct st_tracer *tracer, struct st_tracee *tracee, int error)
 {
 	uint64_t inode = socket_inode(tracee);
-	void *attempt = error == EINPROGRESS ? st_map_obtain(&tracer->connecting, ST_BYTES(inode), 0)
-					     : st_map_find(&tracer->connecting, ST_BYTES(inode));
+	void *attempt = error == EINPROGRESS
+				? st_map_obtain(&tracer->connecting, ST_BYTES(inode), 0)
+				: st_map_find(&tracer->connecting, ST_BYTES(inode));
 	if (!attempt || !st_probe_fd(&tracer->probe, tracee->pid, tracee->tid, socket_fd(tracee)) ||
 	    tracer->probe.record.inode != inode || tracer->probe.tcp_state == TCP_SYN_SENT)
 		return;
@@ -60,7 +63,10 @@ void st_tracee_before_close(struct st_tracer *tracer, struct st_tracee *tracee)
 	int copy = st_probe_borrow_socket(tracee->pid, socket_fd(tracee), inode);
 	void *attempt = st_map_find(&tracer->connecting, ST_BYTES(inode));
 	if (attempt)
-		settle(tracer, tracee, attempt, state == TCP_SYN_SENT ? ECANCELED : state == TCP_CLOSE ? take_error(copy) : 0);
+		settle(tracer, tracee, attempt,
+		       state == TCP_SYN_SENT ? ECANCELED
+		       : state == TCP_CLOSE  ? take_error(copy)
+					     : 0);
 	if (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT)
 		tracee->call.head.flags |= ST_CALL_DISCONNECTS;
 	// Whoever closes a lingering socket last has to wait, and that must not be us.

@@ -16,11 +16,13 @@ struct st_tracee *st_tracer_find(const struct st_tracer *tracer, uint32_t tid)
 	return st_map_find(&tracer->tracees, ST_BYTES(tid));
 }
 
-struct st_tracee *st_tracer_add(struct st_tracer *tracer, uint32_t tid, uint32_t pid, enum st_tracee_mode mode)
+struct st_tracee *st_tracer_add(struct st_tracer *tracer, uint32_t tid, uint32_t pid,
+				enum st_tracee_mode mode)
 {
 	struct st_tracee *tracee = st_map_obtain(&tracer->tracees, ST_BYTES(tid), sizeof *tracee);
 	if (tracee)
-		*tracee = (struct st_tracee){ tid, pid, (uint8_t)mode, .call.head.tid = tid, .closing = -1 };
+		*tracee = (struct st_tracee){ tid, pid, (uint8_t)mode, .call.head.tid = tid,
+					      .closing = -1 };
 	return tracee;
 }
 
@@ -34,17 +36,20 @@ void st_tracer_remove(struct st_tracer *tracer, struct st_tracee *tracee)
 	st_map_remove(&tracer->tracees, tracee);
 }
 
-static uint8_t name_link(struct st_tracer *tracer, struct st_tracee *tracee, const char *link, uint8_t slot)
+static uint8_t name_link(struct st_tracer *tracer, struct st_tracee *tracee, const char *link,
+			 uint8_t slot)
 {
 	int kind = st_tracee_name(tracer, tracee, st_proc_path(tracee->tid, "%s", link), -1, slot);
 	return kind == ST_NOTHING_THERE ? ST_NO_SLOT : slot;
 }
 
-struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid, struct st_tracee *caller)
+struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid,
+				       struct st_tracee *caller)
 {
 	struct st_task_record record;
 	struct st_proc_status status;
-	if (!st_rundown_task(&record, st_record_head(ST_RECORD_FORKED, 0, tid, st_record_time()), &status, &tracer->scratch) ||
+	if (!st_rundown_task(&record, st_record_head(ST_RECORD_FORKED, 0, tid, st_record_time()),
+			     &status, &tracer->scratch) ||
 	    status.ended || status.tracer != (uint32_t)getpid())
 		return NULL; // it stopped before its parent did, and has come and gone
 	bool thread = status.pid != tid;
@@ -57,7 +62,8 @@ struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid, s
 	record.head.flags = traced ? 0 : ST_TASK_UNTRACED;
 	if (traced || (watched && caller))
 		st_record_add(&tracer->out, &record.head, ST_STR(""));
-	struct st_tracee *tracee = st_tracer_add(tracer, tid, status.pid, traced ? ST_TRACEE_TRACED : ST_TRACEE_UNTRACED);
+	struct st_tracee *tracee = st_tracer_add(tracer, tid, status.pid,
+						 traced ? ST_TRACEE_TRACED : ST_TRACEE_UNTRACED);
 	if (tracee)
 		tracee->nested = status.nested;
 	return tracee;
@@ -67,7 +73,8 @@ struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid, s
 void st_tracee_before_exec(struct st_tracee *tracee, const struct st_call_plan *plan)
 {
 	struct st_call_record *call = &tracee->call;
-	uint64_t name = call->args[plan->items[0].arg], argv = call->args[plan->sequel_arg], word = st_word_size(call);
+	uint64_t name = call->args[plan->items[0].arg], argv = call->args[plan->sequel_arg],
+		 word = st_word_size(call);
 	uint32_t fd = (uint32_t)call->args[plan->on[0].arg];
 	char first = '/';
 	tracee->exec_name.size = 0;
@@ -89,16 +96,26 @@ static bool gained_arguments(const struct st_tracee *tracee, struct st_str argum
 	return tracee->exec_name.size && count > ST_MAX(tracee->exec_argument_count, 1);
 }
 
-static void warn_of_lost_privilege(struct st_tracer *tracer, struct st_tracee *tracee, const struct st_proc_status *status)
+static void warn_of_lost_privilege(struct st_tracer *tracer, struct st_tracee *tracee,
+				   const struct st_proc_status *status)
 {
 	struct stat program;
 	const char *name = st_buf_c_str(&tracee->exec_name);
 	if (stat(st_proc_path(tracee->tid, "exe").text, &program) != 0)
-		st_tracer_notice(tracer, "'%s' is privileged or unreadable, so ptrace may not look into it; run systrail with sudo", name);
+		st_tracer_notice(
+			tracer,
+			"'%s' is privileged or unreadable, so ptrace may not look into it; run systrail with sudo",
+			name);
 	else if (program.st_mode & S_ISUID && program.st_uid != status->effective_uid)
-		st_tracer_notice(tracer, "'%s' is setuid, but under ptrace it runs without that privilege; run systrail with sudo", name);
+		st_tracer_notice(
+			tracer,
+			"'%s' is setuid, but under ptrace it runs without that privilege; run systrail with sudo",
+			name);
 	else if (program.st_mode & S_ISGID && program.st_gid != getegid() && geteuid() != 0)
-		st_tracer_notice(tracer, "'%s' is setgid, but under ptrace it runs without that privilege; run systrail with sudo", name);
+		st_tracer_notice(
+			tracer,
+			"'%s' is setgid, but under ptrace it runs without that privilege; run systrail with sudo",
+			name);
 }
 
 static void record_exec(struct st_tracer *tracer, struct st_tracee *tracee, uint32_t former)
@@ -110,8 +127,9 @@ static void record_exec(struct st_tracer *tracer, struct st_tracee *tracee, uint
 		return;
 	warn_of_lost_privilege(tracer, tracee, &status);
 	st_rundown_arguments(&tracer->out, head, &tracer->scratch);
-	record.head.flags = (gained_arguments(tracee, st_buf_view(&tracer->scratch)) ? ST_TASK_SCRIPT : 0) |
-			    (tracee->mode == ST_TRACEE_ARMED ? ST_TASK_LAUNCHED : 0);
+	record.head.flags =
+		(gained_arguments(tracee, st_buf_view(&tracer->scratch)) ? ST_TASK_SCRIPT : 0) |
+		(tracee->mode == ST_TRACEE_ARMED ? ST_TASK_LAUNCHED : 0);
 	record.caller = former;
 	record.duration = tracee->in_call ? head.time - tracee->call.head.time : ST_UNKNOWN;
 	record.cwd_slot = name_link(tracer, tracee, "cwd", ST_SLOT_CWD);
@@ -125,7 +143,8 @@ static void record_exec(struct st_tracer *tracer, struct st_tracee *tracee, uint
 
 struct st_tracee *st_tracer_exec(struct st_tracer *tracer, uint32_t tid, uint32_t former)
 {
-	struct st_tracee *tracee = st_tracer_find(tracer, tid), *caller = st_tracer_find(tracer, former);
+	struct st_tracee *tracee = st_tracer_find(tracer, tid),
+			 *caller = st_tracer_find(tracer, former);
 	if (caller && caller != tracee) {
 		struct st_tracee leader = *tracee;
 		*tracee = *caller;
@@ -140,9 +159,11 @@ struct st_tracee *st_tracer_exec(struct st_tracer *tracer, uint32_t tid, uint32_
 	return tracee;
 }
 
-void st_tracee_signal(struct st_tracer *tracer, const struct st_tracee *tracee, int signal, uint32_t sender)
+void st_tracee_signal(struct st_tracer *tracer, const struct st_tracee *tracee, int signal,
+		      uint32_t sender)
 {
-	struct st_signal_record record = { st_record_head(ST_RECORD_SIGNAL, sizeof record, tracee->tid, st_record_time()),
+	struct st_signal_record record = { st_record_head(ST_RECORD_SIGNAL, sizeof record,
+							  tracee->tid, st_record_time()),
 					   tracee->pid, (uint32_t)signal, sender, "" };
 	st_record_add(&tracer->out, &record.head, ST_STR(""));
 }
@@ -164,8 +185,10 @@ void st_tracee_exit(struct st_tracer *tracer, struct st_tracee *tracee, int stat
 	bool last = is_last_thread(tracer, tracee);
 	if (tracee->mode == ST_TRACEE_TRACED) {
 		if (last && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
-			st_tracee_signal(tracer, tracee, SIGKILL, 0); // the one signal that does not stop for us
-		struct st_exit_record record = { st_record_head(ST_RECORD_EXITED, sizeof record, tracee->tid, st_record_time()),
+			st_tracee_signal(tracer, tracee, SIGKILL,
+					 0); // the one signal that does not stop for us
+		struct st_exit_record record = { st_record_head(ST_RECORD_EXITED, sizeof record,
+								tracee->tid, st_record_time()),
 						 (uint32_t)status, "" };
 		memcpy(record.comm, tracee->comm, sizeof record.comm);
 		record.head.flags = last ? ST_EXIT_LAST : 0;

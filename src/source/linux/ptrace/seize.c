@@ -8,7 +8,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define OPTIONS (PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
+#define OPTIONS                                                                                   \
+	(PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | \
+	 PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT)
 
 // Without a tracer, every call that the filter picks would fail. Better to die than to run on so.
 static int seize_command(struct st_tracer *tracer)
@@ -27,7 +29,8 @@ static void note_interrupted_call(struct st_tracer *tracer, struct st_tracee *tr
 	if (tracee->resuming && st_call_is_32_bit(call.call))
 		st_normalise_32_bit_call(&call, tracer->setup->calls->plans);
 	if (tracee->resuming)
-		tracer->setup->entries[tracee->tid % ST_ENTRIES] = (struct st_entry){ 0, tracee->tid, call.call };
+		tracer->setup->entries[tracee->tid % ST_ENTRIES] =
+			(struct st_entry){ 0, tracee->tid, call.call };
 }
 
 // Returns an errno. A thread that has ended, or that the kernel has handed us already, is no error.
@@ -54,7 +57,8 @@ static int seize_process(struct st_tracer *tracer, uint32_t pid, struct st_map *
 {
 	struct st_buf tids = { 0 };
 	int code = 0;
-	if (pid == (uint32_t)getpid() || pid == (uint32_t)getppid() || st_map_find(refused, ST_BYTES(pid)))
+	if (pid == (uint32_t)getpid() || pid == (uint32_t)getppid() ||
+	    st_map_find(refused, ST_BYTES(pid)))
 		return 0;
 	st_proc_list(st_proc_path(pid, "task").text, &tids);
 	ST_EACH_ID(tid, &tids)

@@ -38,13 +38,15 @@ void st_tracer_notice(struct st_tracer *tracer, const char *format, ...)
 	st_record_add(&tracer->out, &head, st_str_of(line));
 }
 
-// Each message holds whole records. Waiting for room holds the traced program up, and loses nothing.
+// Each message holds whole records. Waiting for room holds the traced program up, and loses
+// nothing.
 static void send_records(struct st_tracer *tracer)
 {
 	for (struct st_str rest = st_buf_view(&tracer->out); rest.size && !tracer->halted;) {
 		size_t size = 0;
 		while (size < rest.size && size + ST_PADDED(ST_RECORD_MAX) <= ST_TRACER_MESSAGE_MAX)
-			size += ST_PADDED(((const struct st_record *)(const void *)(rest.data + size))->size);
+			size += ST_PADDED(
+				((const struct st_record *)(const void *)(rest.data + size))->size);
 		if (send(tracer->setup->channel, rest.data, size, MSG_NOSIGNAL) < 0)
 			break;
 		rest = st_str_from(rest, size);
@@ -60,9 +62,13 @@ static bool is_traced(const struct st_tracer *tracer, const struct st_tracee *tr
 static void resume(struct st_tracer *tracer, struct st_tracee *tracee, pid_t tid, int signal)
 {
 	// Under the filter, the kernel stops a thread by itself at the calls that we want.
-	bool every_call = !tracer->setup->launched || (is_traced(tracer, tracee) && tracee->in_call);
+	bool every_call =
+		!tracer->setup->launched || (is_traced(tracer, tracee) && tracee->in_call);
 	bool let_go = !tracer->setup->launched && !is_traced(tracer, tracee);
-	ptrace(let_go ? PTRACE_DETACH : every_call ? PTRACE_SYSCALL : PTRACE_CONT, tid, 0, (long)signal);
+	ptrace(let_go	    ? PTRACE_DETACH
+	       : every_call ? PTRACE_SYSCALL
+			    : PTRACE_CONT,
+	       tid, 0, (long)signal);
 	if (let_go)
 		st_tracer_remove(tracer, tracee);
 }
@@ -85,8 +91,10 @@ static void on_signal(struct st_tracer *tracer, const struct st_tracee *tracee, 
 	siginfo_t info = { 0 };
 	if (!is_traced(tracer, tracee) || ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) < 0)
 		return;
-	bool sent = info.si_code == SI_USER || info.si_code == SI_QUEUE || info.si_code == SI_TKILL || signal == SIGCHLD;
-	st_tracee_signal(tracer, tracee, signal, sent && !tracee->nested ? (uint32_t)info.si_pid : 0);
+	bool sent = info.si_code == SI_USER || info.si_code == SI_QUEUE ||
+		    info.si_code == SI_TKILL || signal == SIGCHLD;
+	st_tracee_signal(tracer, tracee, signal,
+			 sent && !tracee->nested ? (uint32_t)info.si_pid : 0);
 }
 
 static uint32_t event_message(pid_t tid)
@@ -99,7 +107,8 @@ static uint32_t event_message(pid_t tid)
 static struct st_tracee *on_event(struct st_tracer *tracer, struct st_tracee *tracee, int event)
 {
 	pid_t tid = (pid_t)tracee->tid;
-	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE) {
+	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK ||
+	    event == PTRACE_EVENT_CLONE) {
 		uint32_t child = event_message(tid);
 		if (child && !st_tracer_find(tracer, child))
 			st_tracer_meet_child(tracer, child, tracee);
@@ -125,7 +134,8 @@ static void handle(struct st_tracer *tracer, struct stop stop)
 	if (!tracee && !tracer->halted)
 		tracee = st_tracer_meet_child(tracer, (uint32_t)stop.tid, NULL);
 	// Job control: the thread stays stopped, and we hear when it is continued.
-	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP && (tracer->setup->launched || is_traced(tracer, tracee))) {
+	if (event == PTRACE_EVENT_STOP && signal != SIGTRAP &&
+	    (tracer->setup->launched || is_traced(tracer, tracee))) {
 		ptrace(PTRACE_LISTEN, stop.tid, 0, 0);
 		return;
 	}
@@ -144,7 +154,8 @@ static int handle_stops(struct st_tracer *tracer)
 {
 	static struct stop stops[MAX_BATCH];
 	int count = 0, limit = tracer->tracees.count == 1 ? 1 : MAX_BATCH;
-	while (count < limit && (stops[count].tid = waitpid(-1, &stops[count].status, __WALL | WNOHANG)) > 0)
+	while (count < limit &&
+	       (stops[count].tid = waitpid(-1, &stops[count].status, __WALL | WNOHANG)) > 0)
 		count++;
 	if (count == 0)
 		return stops[0].tid < 0 ? -1 : 0;
@@ -167,13 +178,15 @@ static bool take_signal(bool wait)
 static void record_until_halted(struct st_tracer *tracer)
 {
 	cpu_set_t processors;
-	bool can_spin = sched_getaffinity(0, sizeof processors, &processors) != 0 || CPU_COUNT(&processors) > 1;
+	bool can_spin = sched_getaffinity(0, sizeof processors, &processors) != 0 ||
+			CPU_COUNT(&processors) > 1;
 	uint64_t last_stop = 0, last_send = 0;
 	for (int count; (count = handle_stops(tracer)) >= 0;) {
 		uint64_t now = st_record_time();
 		last_stop = count ? now : last_stop;
 		bool idle = !count && (!can_spin || now - last_stop > SPIN_TIME);
-		if (idle || now - last_send > SEND_EVERY || tracer->out.size > ST_TRACER_MESSAGE_MAX) {
+		if (idle || now - last_send > SEND_EVERY ||
+		    tracer->out.size > ST_TRACER_MESSAGE_MAX) {
 			send_records(tracer);
 			last_send = now;
 			if (take_signal(idle))

@@ -43,7 +43,7 @@ struct st_slot_state {
 	uint64_t fingerprint, inode;
 	uint8_t kind;
 	bool seekable;
-	bool settled; // a socket whose addresses can no longer change
+	bool settled;	   // a socket whose addresses can no longer change
 	uint64_t bindings; // the tracer's count when this was filled
 };
 
@@ -77,8 +77,10 @@ struct st_tracer {
 void st_tracer_notice(struct st_tracer *tracer, const char *format, ...) ST_PRINTF(2, 3);
 
 // Has a slot name what a link in /proc leads to. Returns its kind, or ST_NOTHING_THERE.
-int st_tracee_name(struct st_tracer *tracer, struct st_tracee *tracee, struct st_proc_path path, int fd, uint32_t slot);
-void st_tracee_enter(struct st_tracer *tracer, struct st_tracee *tracee, const struct __ptrace_syscall_info *info);
+int st_tracee_name(struct st_tracer *tracer, struct st_tracee *tracee, struct st_proc_path path,
+		   int fd, uint32_t slot);
+void st_tracee_enter(struct st_tracer *tracer, struct st_tracee *tracee,
+		     const struct __ptrace_syscall_info *info);
 void st_tracee_leave(struct st_tracer *tracer, struct st_tracee *tracee, int64_t result);
 
 // Connections: ptrace sees only calls, so what happens between them is inferred at the next one.
@@ -88,15 +90,19 @@ void st_tracee_after_close(struct st_tracer *tracer, struct st_tracee *tracee);
 void st_tracee_check_connecting(struct st_tracer *tracer, struct st_tracee *tracee, int error);
 
 struct st_tracee *st_tracer_find(const struct st_tracer *tracer, uint32_t tid);
-struct st_tracee *st_tracer_add(struct st_tracer *tracer, uint32_t tid, uint32_t pid, enum st_tracee_mode mode);
+struct st_tracee *st_tracer_add(struct st_tracer *tracer, uint32_t tid, uint32_t pid,
+				enum st_tracee_mode mode);
 void st_tracer_remove(struct st_tracer *tracer, struct st_tracee *tracee);
 // For a new thread or process. `caller` is NULL if the child stopped before its parent did.
-struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid, struct st_tracee *caller);
+struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid,
+				       struct st_tracee *caller);
 void st_tracee_before_exec(struct st_tracee *tracee, const struct st_call_plan *plan);
 // `tid` is the thread's id now, and `former` what it was before. Returns the thread.
 struct st_tracee *st_tracer_exec(struct st_tracer *tracer, uint32_t tid, uint32_t former);
-void st_tracee_signal(struct st_tracer *tracer, const struct st_tracee *tracee, int signal, uint32_t sender);
+void st_tracee_signal(struct st_tracer *tracer, const struct st_tracee *tracee, int signal,
+		      uint32_t sender);
 void st_tracee_exit(struct st_tracer *tracer, struct st_tracee *tracee, int status);
 
-// Takes hold of the target and, when attaching, of all its threads and descendants. Returns an errno.
+// Takes hold of the target and, when attaching, of all its threads and descendants. Returns an
+// errno.
 int st_tracer_seize(struct st_tracer *tracer);

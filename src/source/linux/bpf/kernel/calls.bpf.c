@@ -3,7 +3,8 @@
 #define MAX_EXEC_ARGS (1 << 20)
 #define PLANS ((const struct st_call_plan *)config.plans)
 
-ST_COLLECTING bool st_read_caller(const struct st_call_record *call, void *to, uint64_t size, uint64_t address)
+ST_COLLECTING bool st_read_caller(const struct st_call_record *call, void *to, uint64_t size,
+				  uint64_t address)
 {
 	return bpf_probe_read_user(to, (uint32_t)size, (void *)address) == 0;
 }
@@ -55,18 +56,21 @@ static __always_inline void read_registers(struct st_task_state *state, struct t
 }
 
 // `moved` is how far the call has moved the file on already.
-static __always_inline void note_position(struct st_call_record *call, const struct st_operand_plan *plan,
-					  struct file *file, uint64_t moved)
+static __always_inline void note_position(struct st_call_record *call,
+					  const struct st_operand_plan *plan, struct file *file,
+					  uint64_t moved)
 {
 	struct inode *inode = GET(file, f_inode);
 	uint32_t type = GET(inode, i_mode) & S_IFMT;
 	uint64_t position = ST_UNKNOWN;
 	if (type == S_IFREG || type == S_IFBLK) {
-		uint64_t end = GET(file, f_flags) & O_APPEND ? (uint64_t)GET(inode, i_size) - moved : ST_UNKNOWN;
+		uint64_t end = GET(file, f_flags) & O_APPEND ? (uint64_t)GET(inode, i_size) - moved
+							     : ST_UNKNOWN;
 		position = st_position_of(call, plan, (uint64_t)GET(file, f_pos) - moved, end);
 	}
 	// After the call, a position in the program's memory has moved too.
-	*st_argument(call, plan->position_arg) = moved && plan->position >= ST_POSITION_POINTER ? ST_UNKNOWN : position;
+	*st_argument(call, plan->position_arg) =
+		moved && plan->position >= ST_POSITION_POINTER ? ST_UNKNOWN : position;
 }
 
 static __always_inline bool close_disconnects(struct file *file)
@@ -94,7 +98,8 @@ static __always_inline int collect_operand_inline(struct st_task_state *state, u
 	int kind = name_file(state, program, wanted, file);
 	*slot = slot_if_named(kind, wanted);
 	if (plan->position)
-		note_position(&state->call, plan, file, state->call.result > 0 ? (uint64_t)state->call.result : 0);
+		note_position(&state->call, plan, file,
+			      state->call.result > 0 ? (uint64_t)state->call.result : 0);
 	if (kind == ST_OBJECT_TCP && plan_of(state)->sequel == ST_THEN_CLOSED &&
 	    close_disconnects(file))
 		state->call.head.flags |= ST_CALL_DISCONNECTS;
@@ -108,7 +113,8 @@ __noinline int collect_operand(struct st_task_state *state, uint32_t program, ui
 
 // Descriptors are looked at on entry: by the time a call returns, one may mean something else.
 // Returns the phase that the thread is now in.
-static __always_inline int begin_call(struct st_task_state *state, uint32_t program, const bool usual)
+static __always_inline int begin_call(struct st_task_state *state, uint32_t program,
+				      const bool usual)
 {
 	const struct st_call_plan *plan = plan_of(state);
 	struct st_call_record *call = &state->call;
@@ -118,7 +124,8 @@ static __always_inline int begin_call(struct st_task_state *state, uint32_t prog
 		return plan->action == ST_IGNORE ? ST_PHASE_SKIPPING : ST_PHASE_WATCHING;
 	int first = ST_NOTHING_THERE;
 	if (plan->on[0].kind && !st_opens_by_path(plan))
-		first = usual ? collect_operand_inline(state, program, 0) : collect_operand(state, program, 0);
+		first = usual ? collect_operand_inline(state, program, 0)
+			      : collect_operand(state, program, 0);
 	int second = plan->on[1].kind ? collect_operand(state, program, 1) : ST_NOTHING_THERE;
 	if (!st_call_is_wanted(plan, first, second))
 		return ST_PHASE_SKIPPING;
@@ -155,12 +162,18 @@ int BPF_PROG(on_enter, struct pt_regs *regs)
 	return 0;
 }
 
+// The size of the string with its NUL, or an error. Older kernels give 0 for an empty one.
+static __always_inline long read_user_string(char *to, uint32_t room, uint64_t address)
+{
+	long size = bpf_probe_read_user_str(to, room, (void *)address);
+	return size ? size : 1;
+}
+
 static __always_inline uint16_t append_string(struct large_record *out, uint64_t address,
 					      uint32_t which)
 {
 	char *end = out->bytes + at_most(out->head.size, ST_RECORD_MAX);
-	long size =
-		address ? bpf_probe_read_user_str(end, ST_ITEM_MAX + 1, (void *)address) - 1 : 0;
+	long size = address ? read_user_string(end, ST_ITEM_MAX + 1, address) - 1 : 0;
 	if (size < 0) {
 		out->head.flags |= ST_CALL_UNREADABLE_0 << which;
 		return 0;
@@ -190,7 +203,8 @@ __noinline int send_call_with_items(struct st_task_state *state, uint32_t progra
 	const struct st_call_plan *plan = plan_of(state);
 	out->call = state->call;
 	if (plan->items[0].kind)
-		out->call.item_size = append_string(out, *st_argument(&state->call, plan->items[0].arg), 0);
+		out->call.item_size =
+			append_string(out, *st_argument(&state->call, plan->items[0].arg), 0);
 	if (plan->items[1].kind == ST_ITEM_STRING)
 		append_string(out, *st_argument(&state->call, plan->items[1].arg), 1);
 	else if (plan->items[1].kind)
@@ -222,12 +236,11 @@ static long copy_exec_arg(uint32_t turn, struct args_copy *copy)
 {
 	struct scratch *scratch = copy->scratch;
 	uint64_t word = st_word_size(&copy->state->call);
-	uint64_t string = st_read_number(&copy->state->call, copy->start + scratch->index * word, word, ST_UNKNOWN);
+	uint64_t string = st_read_number(&copy->state->call, copy->start + scratch->index * word,
+					 word, ST_UNKNOWN);
 	char *end =
 		scratch->out.bytes + sizeof scratch->out.head + at_most(scratch->at, ST_ARGS_PIECE);
-	long size = string ? bpf_probe_read_user_str(end, ST_ARGS_PIECE / 2,
-						     (void *)(string + scratch->offset))
-			   : 0;
+	long size = string ? read_user_string(end, ST_ARGS_PIECE / 2, string + scratch->offset) : 0;
 	bool unfinished = size == ST_ARGS_PIECE / 2;
 	(void)turn;
 	scratch->at += size > 0 ? (uint32_t)size - unfinished : 0;
@@ -275,7 +288,7 @@ __noinline int collect_sequel(struct st_task_state *state)
 		return SEQUEL_LOST;
 	const struct st_call_plan *plan = plan_of(state);
 	int64_t result = state->call.result;
-	
+
 	if (plan->sequel == ST_THEN_ARGV)
 		return send_exec_args(state, *st_argument(&state->call, plan->sequel_arg));
 	if (plan->sequel == ST_THEN_NEW_FD || plan->sequel == ST_THEN_NEW_PAIR) {
@@ -329,7 +342,8 @@ int BPF_PROG(on_exit, struct pt_regs *regs, long result)
 	call->result = st_call_result(call, result);
 	if (!seen)
 		phase = begin_call_late(state);
-	if (phase == ST_PHASE_WATCHING && (call->result == -EPERM || call->result == -EACCES || call->result == -ENOSYS))
+	if (phase == ST_PHASE_WATCHING &&
+	    (call->result == -EPERM || call->result == -EACCES || call->result == -ENOSYS))
 		call->head.flags = ST_CALL_UNCOVERED;
 	else if (phase != ST_PHASE_COLLECTING ||
 		 (plan_of(state)->action == ST_COLLECT_IF_FAILED && call->result == 0))

@@ -3,6 +3,7 @@
 #include "source/linux/bpf/kernel/types.h"
 
 #include "source/linux/bpf/deferred_sums.h"
+#include "source/linux/bpf/kernel/peek.h"
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -55,7 +56,8 @@ static __always_inline struct run *innermost_run(enum st_work_kind kind)
 	return inner && inner->started ? inner : run_at(kind, 0);
 }
 
-static __always_inline int begin(struct run *run, enum st_work_kind kind, const void *handler, uint32_t number)
+static __always_inline int begin(struct run *run, enum st_work_kind kind, const void *handler,
+				 uint32_t number)
 {
 	if (run)
 		*run = (struct run){ bpf_ktime_get_ns(), { (uint64_t)handler, kind, number, "" } };
@@ -73,14 +75,19 @@ static __always_inline int end(struct run *run)
 		sum->count++;
 		sum->total += elapsed;
 		sum->longest = elapsed > sum->longest ? elapsed : sum->longest;
-	} else if (bpf_map_update_elem(&sums, &run->key, &(struct st_handler_sum){ 1, elapsed, elapsed }, BPF_ANY)) {
+	} else if (bpf_map_update_elem(&sums, &run->key,
+				       &(struct st_handler_sum){ 1, elapsed, elapsed }, BPF_ANY)) {
 		__sync_fetch_and_add(&uncounted, 1);
 	}
 	run->started = 0;
 	return 0;
 }
 
-#define ENDS(tracepoint, kind) SEC("tp_btf/" #tracepoint) int on_##tracepoint(void *context) { return end(innermost_run(kind)); }
+#define ENDS(tracepoint, kind)                                        \
+	SEC("tp_btf/" #tracepoint) int on_##tracepoint(void *context) \
+	{                                                             \
+		return end(innermost_run(kind));                      \
+	}
 
 SEC("tp_btf/irq_handler_entry")
 int BPF_PROG(on_irq_handler_entry, int irq, struct irqaction *action)
@@ -88,14 +95,18 @@ int BPF_PROG(on_irq_handler_entry, int irq, struct irqaction *action)
 	struct run *run = free_run(ST_WORK_IRQ);
 	begin(run, ST_WORK_IRQ, GET(action, handler), (uint32_t)irq);
 	if (run)
-		bpf_probe_read_kernel_str(run->key.device, sizeof run->key.device, GET(action, name));
+		bpf_probe_read_kernel_str(run->key.device, sizeof run->key.device,
+					  GET(action, name));
 	return 0;
 }
 ENDS(irq_handler_exit, ST_WORK_IRQ)
 
 // x86 takes these interrupts without going through a handler of the kind above.
-#define VECTOR(name, number) \
-	SEC("tp_btf/" #name "_entry") int on_##name##_entry(void *context) { return begin(free_run(ST_WORK_VECTOR), ST_WORK_VECTOR, NULL, number); } \
+#define VECTOR(name, number)                                                          \
+	SEC("tp_btf/" #name "_entry") int on_##name##_entry(void *context)            \
+	{                                                                             \
+		return begin(free_run(ST_WORK_VECTOR), ST_WORK_VECTOR, NULL, number); \
+	}                                                                             \
 	ENDS(name##_exit, ST_WORK_VECTOR)
 VECTOR(local_timer, ST_VECTOR_LOCAL_TIMER)
 VECTOR(irq_work, ST_VECTOR_IRQ_WORK)
@@ -133,7 +144,8 @@ ENDS(hrtimer_expire_exit, ST_WORK_HRTIMER)
 SEC("tp_btf/workqueue_execute_start")
 int BPF_PROG(on_work_start, struct work_struct *work)
 {
-	struct run *run = bpf_task_storage_get(&work_runs, bpf_get_current_task_btf(), NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct run *run = bpf_task_storage_get(&work_runs, bpf_get_current_task_btf(), NULL,
+					       BPF_LOCAL_STORAGE_GET_F_CREATE);
 	return begin(run, ST_WORK_ITEM, GET(work, func), 0);
 }
 

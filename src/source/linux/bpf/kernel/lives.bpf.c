@@ -148,13 +148,15 @@ __noinline uint64_t send_image(struct st_task_state *state, uint64_t address, ui
 			break;
 		image.start = below.start;
 	}
-	struct small_record record = { 0 };
-	record.image =
-		(struct st_image_record){ head_of(state, ST_RECORD_IMAGE, sizeof record.image),
-					  image.start, ST_SLOT_SPARE };
+	struct scratch *scratch = scratch_of(ON_EXEC);
+	if (!scratch)
+		return 0;
+	scratch->out.image = (struct st_image_record){ head_of(state, ST_RECORD_IMAGE,
+							       sizeof scratch->out.image),
+						       image.start, ST_SLOT_SPARE };
 	if (name_path(state, ON_EXEC, ST_SLOT_SPARE, (uint64_t)&image.file->f_path, 0) ==
 		    NAME_LOST ||
-	    !send_small(&record))
+	    !send_large(&scratch->out))
 		count_loss();
 	return (uint64_t)image.file;
 }
@@ -174,10 +176,10 @@ struct exec {
 	uint32_t caller, flags;
 };
 
-__noinline int send_exec(struct st_task_state *state, struct exec *exec)
+static __always_inline bool send_exec(struct st_task_state *state, struct exec *exec)
 {
 	struct scratch *scratch = scratch_of(ON_EXEC);
-	if (!state || !exec || !scratch || !send_command_line(state, ON_EXEC))
+	if (!scratch || !send_command_line(state, ON_EXEC))
 		return false;
 	struct file *file = GET(GET(current_task(), mm), exe_file);
 	int cwd = name_cwd(state, ON_EXEC);
@@ -220,7 +222,7 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 	state->name_passes = name_passes((uint64_t)current_task());
 	enrol(state, (uint64_t)current_task());
 	state->introduced = send_exec(state, &exec);
-	
+
 	if (!state->introduced)
 		count_loss();
 	if (config.want_images && state->introduced && state->mode == ST_MODE_TRACED)

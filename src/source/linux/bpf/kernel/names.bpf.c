@@ -83,9 +83,10 @@ static __always_inline long fingerprint_step(uint32_t step, struct walk *walk)
 	return 0;
 }
 
-// The first steps are inline, since bpf_loop makes a call for each.
+// Where reads are no calls, the first steps are inline, since bpf_loop makes a call for each.
 static __always_inline void fingerprint_path(struct walk *walk)
 {
+#ifdef ST_DIRECT_READS
 	struct walk near = *walk; // a copy whose address is never taken stays in registers
 #pragma nounroll
 	for (uint32_t step = 0; step < INLINE_PATH_STEPS; step++) {
@@ -95,6 +96,7 @@ static __always_inline void fingerprint_path(struct walk *walk)
 		}
 	}
 	*walk = near;
+#endif
 	bpf_loop(MAX_PATH_STEPS, fingerprint_step, walk, 0);
 }
 
@@ -335,7 +337,8 @@ static __always_inline struct file *file_of(uint32_t fd)
 static __always_inline int name_cwd(struct st_task_state *state, uint32_t program)
 {
 	struct fs_struct *fs = GET(current_task(), fs);
-	return fs ? name_path(state, program, ST_SLOT_CWD, (uint64_t)&fs->pwd, 0) : ST_NOTHING_THERE;
+	return fs ? name_path(state, program, ST_SLOT_CWD, (uint64_t)&fs->pwd, 0)
+		  : ST_NOTHING_THERE;
 }
 
 static __always_inline uint8_t slot_if_named(int kind, uint32_t slot)

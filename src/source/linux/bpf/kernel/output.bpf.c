@@ -1,6 +1,5 @@
 // The maps, and the way out of the kernel.
 
-const volatile struct st_bpf_config config;
 struct st_bpf_counters counters;
 
 // The reader polls. A ring that fills quickly wakes it once for each this many bytes.
@@ -50,6 +49,7 @@ struct large_record {
 		struct st_record head;
 		struct st_call_record call;
 		struct st_task_record task;
+		struct st_image_record image;
 		char bytes[2 * ST_RECORD_MAX]; // twice, so the verifier needs no sum of bounds
 	};
 };
@@ -59,7 +59,7 @@ struct small_record {
 		struct st_record head;
 		struct st_call_record call;
 		struct st_exit_record exit;
-		struct st_image_record image;
+
 		struct st_signal_record signal;
 		struct st_tcp_record tcp;
 	};
@@ -74,6 +74,8 @@ struct scratch {
 	uint32_t at, index;
 	uint64_t offset;
 	bool cut;
+	// For what would not fit on the stack, of which a chain of calls has 512 bytes.
+	struct st_call_record interrupted;
 	_Alignas(8) char name[NAME_HEADROOM + 2 * ST_PATH_MAX]; // twice, for the same reason
 };
 

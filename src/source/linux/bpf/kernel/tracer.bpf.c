@@ -5,6 +5,10 @@
 #include "source/linux/bpf/config.h"
 #include "source/linux/collect.h"
 
+const volatile struct st_bpf_config config;
+
+#include "source/linux/bpf/kernel/peek.h"
+
 // The kernel offers its tracing helpers only to programs under a GPL-compatible licence.
 char licence[] SEC("license") = "Dual MIT/GPL";
 

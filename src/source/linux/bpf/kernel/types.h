@@ -246,11 +246,6 @@ struct work_struct {
 	void *func;
 };
 
-// Any structure that starts with a 64-bit number will do; see peek().
-struct timespec64 {
-	int64_t tv_sec;
-};
-
 #pragma clang attribute pop
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -259,7 +254,6 @@ enum {
 	EACCES = 13,
 	ENOSYS = 38,
 	ECANCELED = 125,
-	
 
 	S_IFMT = 0170000,
 	S_IFSOCK = 0140000,
@@ -285,29 +279,6 @@ enum {
 	TIF_32BIT = 22,
 	MAX_PID_NS_LEVEL = 32,
 };
-
-#ifdef ST_DIRECT_READS
-extern void *bpf_rdonly_cast(const void *object, uint32_t type) __ksym;
-
-// Since Linux 6.2 this compiles to one guarded load, where the helper below is a call.
-static __always_inline uint64_t peek(const void *address)
-{
-	const struct timespec64 *word =
-		bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
-	return (uint64_t)word->tv_sec;
-}
-#else
-static __always_inline uint64_t peek(const void *address)
-{
-	uint64_t word;
-	bpf_probe_read_kernel(&word, sizeof word, address);
-	return word;
-}
-#endif
-
-// A member of a kernel structure, or 0 if the pointer is bad. To the verifier the result is a
-// plain number, so it can be hashed, stored and passed to a global function.
-#define GET(pointer, member) ((typeof((pointer)->member))peek(&(pointer)->member))
 
 // Gives the verifier a bound that the compiler cannot move to another copy of the value.
 static __always_inline uint64_t at_most(uint64_t value, const uint64_t limit)

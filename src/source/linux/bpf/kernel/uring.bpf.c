@@ -79,8 +79,10 @@ static __always_inline bool read_submission(struct submission *entry, struct io_
 	if (order && bpf_probe_read_kernel(&ordered, sizeof ordered, order + index) == 0)
 		index = ordered;
 	index <<= GET(ring, flags) & IORING_SETUP_SQE128 ? 1 : 0;
-	bpf_probe_read_kernel(entry, sizeof *entry, (struct submission *)GET(ring, sq_sqes) + index);
-	return entry->opcode == GET(request, opcode) && entry->user_data == GET(request, cqe.user_data);
+	bpf_probe_read_kernel(entry, sizeof *entry,
+			      (struct submission *)GET(ring, sq_sqes) + index);
+	return entry->opcode == GET(request, opcode) &&
+	       entry->user_data == GET(request, cqe.user_data);
 }
 
 static __always_inline bool is_multishot(const struct submission *entry)
@@ -92,10 +94,12 @@ static __always_inline bool is_multishot(const struct submission *entry)
 }
 
 // A registered file's index is no descriptor. Its name comes with the completion.
-static __always_inline void take_arguments(struct st_call_record *call, const struct submission *entry,
+static __always_inline void take_arguments(struct st_call_record *call,
+					   const struct submission *entry,
 					   const struct st_call_plan *plan)
 {
-	bool fixed = entry->flags & IOSQE_FIXED_FILE || (plan->sequel == ST_THEN_CLOSED && entry->extra);
+	bool fixed =
+		entry->flags & IOSQE_FIXED_FILE || (plan->sequel == ST_THEN_CLOSED && entry->extra);
 	bool fixed_source = plan->on[1].kind == ST_ON_FD && entry->op_flags & SPLICE_F_FD_IN_FIXED;
 	call->args[SQE_FD] = fixed ? ST_UNKNOWN : entry->fd;
 	// A multishot recvmsg leaves its struct msghdr alone.
@@ -103,18 +107,23 @@ static __always_inline void take_arguments(struct st_call_record *call, const st
 	call->args[SQE_LEN] = entry->len;
 	call->args[SQE_OFF] = entry->off;
 	call->args[SQE_FLAGS] = entry->op_flags;
-	call->args[SQE_EXTRA] = plan->on[0].kind == ST_ON_CWD ? entry->addr3 : fixed_source ? ST_UNKNOWN : entry->extra;
+	call->args[SQE_EXTRA] = plan->on[0].kind == ST_ON_CWD ? entry->addr3
+				: fixed_source		      ? ST_UNKNOWN
+							      : entry->extra;
 }
 
 // Paths and addresses must be read now: the program may reuse their memory once this returns.
-static __always_inline bool send_submission(struct st_task_state *state, const struct st_call_plan *plan,
-					    uint64_t id, bool silent)
+static __always_inline bool send_submission(struct st_task_state *state,
+					    const struct st_call_plan *plan, uint64_t id,
+					    bool silent)
 {
-	bool has_input = plan->items[0].kind || (plan->items[1].kind && plan->items[1].kind < ST_ITEM_RESULT);
+	bool has_input = plan->items[0].kind ||
+			 (plan->items[1].kind && plan->items[1].kind < ST_ITEM_RESULT);
 	if (!has_input && !silent && plan->sequel != ST_THEN_CLOSED && !plan->on[1].kind)
 		return true;
 	if ((plan->on[0].kind && collect_operand(state, ON_SUBMIT, 0) == NAME_LOST) ||
-	    (plan->on[1].kind && collect_operand(state, ON_SUBMIT, 1) == NAME_LOST) || !introduce(state, ON_SUBMIT))
+	    (plan->on[1].kind && collect_operand(state, ON_SUBMIT, 1) == NAME_LOST) ||
+	    !introduce(state, ON_SUBMIT))
 		return false;
 	state->call.head.flags |= ST_CALL_SUBMITTED | (silent ? ST_CALL_SILENT : 0);
 	state->call.duration = id;
@@ -122,7 +131,15 @@ static __always_inline bool send_submission(struct st_task_state *state, const s
 	return send_call_with_items(state, ON_SUBMIT);
 }
 
-__noinline int submit(struct st_task_state *state, uint64_t address)
+enum admission {
+	REQUEST_LOST,
+	REQUEST_UNWANTED,
+	REQUEST_KEPT,
+	REQUEST_KEPT_SILENT,
+};
+
+// Makes the thread's call stand for the request, and keeps a copy. Returns an enum admission.
+__noinline int admit(struct st_task_state *state, uint64_t address)
 {
 	struct io_kiocb *kernel_request = (void *)address;
 	struct request_key key = { address, 0 };
@@ -132,31 +149,40 @@ __noinline int submit(struct st_task_state *state, uint64_t address)
 	// One that succeeded silently is still there when its memory is reused.
 	bpf_map_delete_elem(&requests, &key);
 	if (!state || call >= ST_CALL_COUNT || plan->action != ST_COLLECT)
-		return true;
+		return REQUEST_UNWANTED;
 	if (!read_submission(&entry, kernel_request))
-		return false;
-	state->call = (struct st_call_record){ .head = head_of(state, ST_RECORD_CALL, sizeof state->call),
-					       .call = (uint16_t)call,
-					       .slots = { ST_NO_SLOT, ST_NO_SLOT },
-					       .new_slot = ST_NO_SLOT };
-	state->call.head.time = bpf_ktime_get_boot_ns();
-	take_arguments(&state->call, &entry, plan);
-	struct request request = { state->call, address, plan->sequel == ST_THEN_NEW_FD && entry.extra };
+		return REQUEST_LOST;
+	struct request request = { .call = { .head = head_of(state, ST_RECORD_CALL,
+							     sizeof state->call),
+					     .call = (uint16_t)call,
+					     .slots = { ST_NO_SLOT, ST_NO_SLOT },
+					     .new_slot = ST_NO_SLOT },
+				   address,
+				   plan->sequel == ST_THEN_NEW_FD && entry.extra };
+	request.call.head.time = bpf_ktime_get_boot_ns();
+	take_arguments(&request.call, &entry, plan);
+	state->call = request.call;
 	if (is_multishot(&entry))
 		key = (struct request_key){ (uint64_t)GET(kernel_request, ctx), entry.user_data };
-	return send_submission(state, plan, address, entry.flags & IOSQE_CQE_SKIP_SUCCESS) &&
-	       bpf_map_update_elem(&requests, &key, &request, BPF_ANY) == 0;
+	if (bpf_map_update_elem(&requests, &key, &request, BPF_ANY) != 0)
+		return REQUEST_LOST;
+	return entry.flags & IOSQE_CQE_SKIP_SUCCESS ? REQUEST_KEPT_SILENT : REQUEST_KEPT;
 }
 
 static __always_inline int on_submission(struct io_kiocb *request)
 {
 	struct st_task_state *state = uring_state();
-	if (!state)
+	struct scratch *scratch = state ? scratch_of(ON_SUBMIT) : NULL;
+	if (!scratch)
 		return 0;
-	struct st_call_record enter = state->call;
-	if (!submit(state, address_of(request)))
+	scratch->interrupted = state->call;
+	uint64_t id = address_of(request);
+	int admission = admit(state, id);
+	if (admission == REQUEST_LOST ||
+	    (admission >= REQUEST_KEPT &&
+	     !send_submission(state, plan_of(state), id, admission == REQUEST_KEPT_SILENT)))
 		count_loss();
-	state->call = enter;
+	state->call = scratch->interrupted;
 	return 0;
 }
 
@@ -174,7 +200,8 @@ int BPF_PROG(on_uring_submit_sqe, struct io_kiocb *request)
 }
 
 // The request holds the file that SQE_FD meant, registered or not, until it has completed.
-static __always_inline bool name_request_file(struct st_task_state *state, const struct st_call_plan *plan,
+static __always_inline bool name_request_file(struct st_task_state *state,
+					      const struct st_call_plan *plan,
 					      struct io_kiocb *request)
 {
 	struct st_call_record *call = &state->call;
@@ -182,11 +209,13 @@ static __always_inline bool name_request_file(struct st_task_state *state, const
 	if (plan->on[which].kind != ST_ON_FD || plan->sequel == ST_THEN_CLOSED)
 		return true;
 	struct file *file = GET(request, file);
-	uint32_t slot = st_slot_for((uint32_t)call->args[SQE_FD], (uint32_t)call->result % ST_FD_SLOTS);
+	uint32_t slot =
+		st_slot_for((uint32_t)call->args[SQE_FD], (uint32_t)call->result % ST_FD_SLOTS);
 	int kind = name_file(state, ON_COMPLETE, slot, file);
 	call->slots[which] = slot_if_named(kind, slot);
 	if (plan->on[which].position)
-		note_position(call, &plan->on[which], file, call->result > 0 ? (uint64_t)call->result : 0);
+		note_position(call, &plan->on[which], file,
+			      call->result > 0 ? (uint64_t)call->result : 0);
 	return kind != NAME_LOST;
 }
 
@@ -203,11 +232,13 @@ __noinline int complete(struct st_task_state *state, struct request *request, in
 	call->result = result;
 	request->call.head.time = call->head.time; // where a multishot request's next wait begins
 	const struct st_call_plan *plan = plan_of(state);
-	if (!introduce(state, ON_COMPLETE) || !name_request_file(state, plan, (void *)request->address))
+	if (!introduce(state, ON_COMPLETE) ||
+	    !name_request_file(state, plan, (void *)request->address))
 		return false;
 	if (request->makes_fixed_file)
 		call->args[SQE_FD] = ST_UNKNOWN;
-	else if (plan->sequel == ST_THEN_NEW_FD && result >= 0 && !name_new_descriptor(state, ON_COMPLETE, (uint32_t)result))
+	else if (plan->sequel == ST_THEN_NEW_FD && result >= 0 &&
+		 !name_new_descriptor(state, ON_COMPLETE, (uint32_t)result))
 		return false;
 	call->args[SQE_EXTRA] = request->address;
 	if (plan->items[1].kind >= ST_ITEM_RESULT)
@@ -215,7 +246,8 @@ __noinline int complete(struct st_task_state *state, struct request *request, in
 	return send_small((struct small_record *)call);
 }
 
-static __always_inline int on_completion(uint64_t ring, uint64_t address, const struct completion *completion)
+static __always_inline int on_completion(uint64_t ring, uint64_t address,
+					 const struct completion *completion)
 {
 	struct request_key key = { address, 0 };
 	struct request *request = address ? bpf_map_lookup_elem(&requests, &key) : NULL;
@@ -228,11 +260,12 @@ static __always_inline int on_completion(uint64_t ring, uint64_t address, const 
 		return 0;
 	// The kernel cancels a dead process's requests from a thread of its own.
 	struct st_task_state *state = uring_state();
-	if (state) {
-		struct st_call_record interrupted = state->call;
+	struct scratch *scratch = state ? scratch_of(ON_COMPLETE) : NULL;
+	if (scratch) {
+		scratch->interrupted = state->call;
 		if (!complete(state, request, completion->result))
 			count_loss();
-		state->call = interrupted;
+		state->call = scratch->interrupted;
 	} else if (completion->result != -ECANCELED) {
 		count_loss();
 	}
@@ -248,6 +281,8 @@ int on_uring_complete(const uint64_t *arguments)
 	if (config.completion_by_pointer)
 		bpf_probe_read_kernel(&completion, sizeof completion, (void *)arguments[2]);
 	else
-		completion = (struct completion){ arguments[2], (int32_t)arguments[3], (uint32_t)arguments[4] };
-	return on_completion(address_of((void *)arguments[0]), address_of((void *)arguments[1]), &completion);
+		completion = (struct completion){ arguments[2], (int32_t)arguments[3],
+						  (uint32_t)arguments[4] };
+	return on_completion(address_of((void *)arguments[0]), address_of((void *)arguments[1]),
+			     &completion);
 }
