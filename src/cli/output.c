@@ -47,13 +47,14 @@ const struct st_option st_output_options[] = {
 	  parse_filter, IN(pipeline.filter) },
 	{ "failed", 0, NULL, "show only what failed", st_option_flag,
 	  IN(pipeline.filter.failures_only) },
-	{ "handlers", 0, "LIST", "what to collect: process (always), file, image, tcp, udp",
+	{ "handlers", 0, "LIST",
+	  "what to collect: process (always), file, image, tcp, udp, rpc,\nregistry; by default, all but registry",
 	  parse_handlers, IN(handlers) },
-	{ "output", 'o', "FORMAT", "on standard output: text (the default), json or none",
+	{ "output", 'o', "FORMAT", "on standard output: text (the default), json, folded or none",
 	  parse_format, IN(stdout_choice) },
 	{ "save", 'w', "FILE",
-	  "write events to a .txt, .json or .jsonl file, and not to\n"
-	  "standard output unless -o is given; repeatable",
+	  "write events to a .txt, .json, .jsonl or .folded file, and not\n"
+	  "to standard output unless -o is given; repeatable",
 	  parse_save, IN(saves) },
 	{ "with-host", 0, NULL, "add this machine's name to every event", st_option_flag,
 	  IN(with_host) },
@@ -83,6 +84,16 @@ const struct st_format *st_output_stdout_format(const struct st_output *output)
 	if (output->stdout_choice.given)
 		return output->stdout_choice.format;
 	return output->saves.count ? NULL : &st_text_format;
+}
+
+bool st_output_needs_stacks(const struct st_output *output)
+{
+	struct st_error unused; // the names were checked as they were parsed
+	const struct st_format *format = st_output_stdout_format(output);
+	bool needed = format && format->needs_stacks;
+	for (size_t i = 0; i < output->saves.count; i++)
+		needed |= st_format_by_extension(output->saves.each[i], &unused)->needs_stacks;
+	return needed;
 }
 
 bool st_output_open(struct st_output *output, const struct st_user *owner, struct st_error *error)

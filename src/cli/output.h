@@ -24,6 +24,7 @@ extern const struct st_option st_output_options[];
 void st_output_init(struct st_output *output);
 // The format of standard output, or NULL if no events go there.
 const struct st_format *st_output_stdout_format(const struct st_output *output);
+bool st_output_needs_stacks(const struct st_output *output);
 // Opens the files, which keep their contents until st_output_begin.
 bool st_output_open(struct st_output *output, const struct st_user *owner, struct st_error *error);
 bool st_output_begin(struct st_output *output, struct st_error *error);

@@ -13,8 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define DEFAULT_HANDLERS \
-	(ST_HANDLER_PROCESS | ST_HANDLER_FILE | ST_HANDLER_IMAGE | ST_HANDLER_TCP | ST_HANDLER_UDP)
+#define DEFAULT_HANDLERS                                                            \
+	(ST_HANDLER_PROCESS | ST_HANDLER_FILE | ST_HANDLER_IMAGE | ST_HANDLER_TCP | \
+	 ST_HANDLER_UDP | ST_HANDLER_RPC)
 #define SMALLEST_BUFFER (64 * ST_KIB)
 #define LARGEST_BUFFER (1024 * ST_MIB)
 
@@ -63,6 +64,10 @@ static const struct st_option trace_options[] = {
 	  IN(options.follow_children) },
 	{ "system", 's', NULL, "statistics only: processes, interrupts and deferred work",
 	  st_option_flag, IN(options.statistics) },
+	{ "stacks", 0, NULL, "show the call stack of each event", st_option_flag,
+	  IN(options.stacks) },
+	{ "symbols", 0, "PATH", "more folders of debug files, separated by ':'", st_option_text,
+	  IN(options.symbols) },
 	{ "duration", 0, "SECONDS", "end the trace after this long; the target runs on",
 	  st_option_seconds, IN(options.duration) },
 	{ "user", 0, "NAME", "run the command as NAME (under sudo the default is you)",
@@ -157,6 +162,7 @@ static bool complete_options(struct command *command, const struct st_command_li
 	options->handlers = output->handlers ? output->handlers : DEFAULT_HANDLERS;
 	options->stdout_to_stderr = format && format->exclusive;
 	options->verbose = output->verbose;
+	options->stacks |= st_output_needs_stacks(output);
 	options->prefilter = output->no_summary ? &output->pipeline.filter : NULL;
 	return choose_target(command, line, error) && choose_user(command, error);
 }
@@ -225,6 +231,13 @@ static void print_shortcomings(const struct st_trace_report *report)
 		st_say("the kernel skipped our programs %" PRIu64
 		       " times, for any process; events may be missing",
 		       report->skipped_runs);
+	if (report->rpc_troubles)
+		st_say("RPC calls may be missing: a socket could not be followed in %" PRIu64
+		       " case%s",
+		       report->rpc_troubles, report->rpc_troubles == 1 ? "" : "s");
+	if (report->cut_stacks)
+		st_say("%" PRIu64 " stack%s could not be unwound to the end", report->cut_stacks,
+		       report->cut_stacks == 1 ? "" : "s");
 	if (report->clamped)
 		st_say("%" PRIu64 " event%s arrived late and took the time of the one before",
 		       report->clamped, report->clamped == 1 ? "" : "s");

@@ -22,6 +22,16 @@ enum st_outcome {
 	ST_OUTCOME_FAILED,
 };
 
+// What is not known is empty or 0.
+struct st_event_frame {
+	uint64_t address;
+	struct st_str function, file, module;
+	uint64_t offset, module_offset; // from the start of the function and of the module
+	uint32_t line;
+	bool inlined; // into the next frame
+	bool kernel;
+};
+
 struct st_event {
 	const struct st_schema *schema;
 	int64_t time;	      // when the operation ended, in nanoseconds since 1970
@@ -33,12 +43,17 @@ struct st_event {
 	// Empty where there is none.
 	struct st_str process_name, path, result;
 	struct st_str payload;
+	const struct st_event_frame *frames; // innermost first
+	size_t frame_count;
+	bool stack_cut; // its outermost frames are missing
+	bool repeats;	// it shows the operation of the event before it in another way
 };
 
 // A process that was there before the trace, and so has no start event.
 struct st_known_process {
 	uint32_t pid, ppid;
 	struct st_str name;
+	bool in_background; // of no interest unless it or a descendant does something
 };
 
 // Where a source delivers. The first two return false to end the trace.

@@ -23,7 +23,8 @@ const struct st_schema st_lost_schema = {
 };
 
 // In the order of their bits.
-static const char *const handler_names[] = { "process", "file", "image", "tcp", "udp" };
+static const char *const handler_names[] = { "process", "file", "image",   "tcp",
+					     "udp",	"rpc",	"registry" };
 
 void st_handlers_format(struct st_buf *out, uint32_t handlers)
 {

@@ -10,6 +10,8 @@ enum st_handler {
 	ST_HANDLER_IMAGE = 1 << 2,
 	ST_HANDLER_TCP = 1 << 3,
 	ST_HANDLER_UDP = 1 << 4,
+	ST_HANDLER_RPC = 1 << 5,
+	ST_HANDLER_REGISTRY = 1 << 6,
 };
 
 // How a field is stored. Numbers are little-endian.
@@ -85,6 +87,7 @@ enum st_field_role {
 	ST_FIELD_SIGNAL,
 	ST_FIELD_OPERATION, // the system call, or the handler
 	ST_FIELD_KIND,
+	ST_FIELD_ANSWERS, // what a name resolved to
 	ST_FIELD_TOTAL_TIME,
 	ST_FIELD_LONGEST_TIME,
 	ST_FIELD_COUNT,
@@ -113,6 +116,11 @@ enum st_role {
 	ST_ROLE_CONNECT,
 	ST_ROLE_INPUT, // the handler tells files, TCP and UDP apart
 	ST_ROLE_OUTPUT,
+	ST_ROLE_CLIENT_CALL_START,
+	ST_ROLE_CLIENT_CALL_END,
+	ST_ROLE_SERVER_CALL_START,
+	ST_ROLE_SERVER_CALL_END,
+	ST_ROLE_NAME_RESOLVED,
 	ST_ROLE_INTERRUPT,
 	ST_ROLE_DEFERRED_WORK,
 	ST_ROLE_LOST,

@@ -5,7 +5,8 @@
 
 #include <errno.h>
 
-static const struct st_format *const formats[] = { &st_text_format, &st_json_format };
+static const struct st_format *const formats[] = { &st_text_format, &st_json_format,
+						   &st_folded_format };
 
 bool st_format_by_name(const char *name, const struct st_format **format, struct st_error *error)
 {

@@ -113,6 +113,47 @@ static void add_payload(struct st_buf *out, struct st_view *view)
 	}
 }
 
+#define ADD_ADDRESS(out, key, address) add_address(out, ST_STR(",\"" key "\":\""), address)
+static void add_address(struct st_buf *out, struct st_str lead, uint64_t address)
+{
+	st_buf_str(out, lead);
+	st_buf_hex(out, address);
+	st_buf_char(out, '"');
+}
+
+// Every member is written with a comma before it, and the first comma becomes the brace.
+static void add_frame(struct st_buf *out, const struct st_event_frame *frame)
+{
+	size_t start = out->size;
+	ADD_TEXT(out, "function", frame->function);
+	if (frame->function.size && !frame->inlined)
+		ADD_ADDRESS(out, "offset", frame->offset);
+	ADD_TEXT(out, "file", frame->file);
+	if (frame->line)
+		ADD_NUMBER(out, "line", frame->line);
+	ADD_TEXT(out, "module", frame->module);
+	if (frame->module.size && !frame->kernel)
+		ADD_ADDRESS(out, "module_offset", frame->module_offset);
+	if (frame->inlined)
+		ST_BUF_LITERAL(out, ",\"inlined\":true");
+	if (frame->kernel)
+		ST_BUF_LITERAL(out, ",\"kernel\":true");
+	else
+		ADD_ADDRESS(out, "address", frame->address);
+	if (!out->failed)
+		out->data[start] = '{';
+	st_buf_char(out, '}');
+}
+
+static void add_stack(struct st_buf *out, const struct st_event *event)
+{
+	for (size_t i = 0; i < event->frame_count; i++) {
+		st_buf_str(out, i ? ST_STR(",") : ST_STR(",\"stack\":["));
+		add_frame(out, &event->frames[i]);
+	}
+	st_buf_str(out, event->stack_cut ? ST_STR("],\"stack_cut\":true") : ST_STR("]"));
+}
+
 static void add_event(struct st_sink *sink, struct st_view *view)
 {
 	const struct st_event *event = view->event;
@@ -134,6 +175,8 @@ static void add_event(struct st_sink *sink, struct st_view *view)
 		ADD_NUMBER(out, "duration_ns", (uint64_t)event->duration);
 	ADD_TEXT(out, "provider", event->schema->provider);
 	add_payload(out, view);
+	if (event->frame_count)
+		add_stack(out, event);
 	ST_BUF_LITERAL(out, "}\n");
 }
 

@@ -24,7 +24,7 @@ static void flush(struct st_pipeline *pipeline, struct st_sink *sink)
 	sink->out.size = 0;
 	if (!written && error.code != EINTR) {
 		note_failure(pipeline, &error);
-		sink->format = NULL;
+		sink->failed = true;
 	}
 }
 
@@ -39,7 +39,7 @@ static bool on_event(struct st_consumer *consumer, const struct st_event *event)
 		return true;
 	for (size_t i = 0; i < pipeline->sink_count; i++) {
 		struct st_sink *sink = &pipeline->sinks[i];
-		if (!sink->format)
+		if (sink->failed)
 			continue;
 		if (!sink->file.path && pipeline->hurry) {
 			pipeline->skipped++;
@@ -56,7 +56,7 @@ static bool on_idle(struct st_consumer *consumer)
 {
 	struct st_pipeline *pipeline = (struct st_pipeline *)consumer;
 	for (size_t i = 0; i < pipeline->sink_count; i++)
-		if (pipeline->sinks[i].format)
+		if (!pipeline->sinks[i].failed)
 			flush(pipeline, &pipeline->sinks[i]);
 	return pipeline->failure.code == 0;
 }
@@ -136,6 +136,9 @@ void st_pipeline_descriptors(const struct st_pipeline *pipeline, int fds[ST_MAX_
 void st_pipeline_finish(struct st_pipeline *pipeline)
 {
 	struct st_error error;
+	for (size_t i = 0; i < pipeline->sink_count; i++)
+		if (pipeline->sinks[i].format->finish)
+			pipeline->sinks[i].format->finish(&pipeline->sinks[i]);
 	if (pipeline->begun)
 		on_idle(&pipeline->consumer);
 	for (size_t i = 0; i < pipeline->sink_count; i++) {

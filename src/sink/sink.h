@@ -12,11 +12,13 @@ struct st_format {
 	const char *extensions[3]; // for -w
 	// Whether other output in the same stream would make it unreadable.
 	bool exclusive;
-	// Appends to the sink's `out`.
+	bool needs_stacks;
+	// These append to the sink's `out`. The second, if there is one, also frees `state`.
 	void (*add_event)(struct st_sink *sink, struct st_view *view);
+	void (*finish)(struct st_sink *sink);
 };
 
-extern const struct st_format st_text_format, st_json_format;
+extern const struct st_format st_text_format, st_json_format, st_folded_format;
 
 struct st_sink {
 	const struct st_format *format;
@@ -25,6 +27,8 @@ struct st_sink {
 	struct st_str host; // added to every event, if not empty
 	struct st_buf out;
 	struct st_timestamp_cache timestamp;
+	void *state; // the format's own
+	bool failed;
 };
 
 // Sets `*format` to NULL for "none".

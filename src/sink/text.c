@@ -66,6 +66,47 @@ static void add_details(struct st_buf *out, struct st_view *view)
 		out->size = before;
 }
 
+// "    at FUNCTION+0xOFFSET (FILE:LINE) in MODULE+0xOFFSET", with what is known of it.
+static void add_frame(struct st_buf *out, const struct st_event_frame *frame)
+{
+	ST_BUF_LITERAL(out, "    at ");
+	st_text_escape(out, frame->function);
+	if (frame->function.size && !frame->inlined) {
+		st_buf_char(out, '+');
+		st_buf_hex(out, frame->offset);
+	} else if (frame->function.size == 0) {
+		st_buf_hex(out, frame->address);
+	}
+	if (frame->file.size) {
+		ST_BUF_LITERAL(out, " (");
+		st_text_escape(out, frame->file);
+		st_buf_char(out, ':');
+		st_buf_unsigned(out, frame->line);
+		st_buf_char(out, ')');
+	}
+	if (frame->inlined) {
+		ST_BUF_LITERAL(out, " inlined");
+	} else if (frame->module.size) {
+		ST_BUF_LITERAL(out, " in ");
+		st_text_escape(out, st_str_after_last(frame->module, '/'));
+	}
+	if (frame->module.size && !frame->function.size) {
+		st_buf_char(out, '+');
+		st_buf_hex(out, frame->module_offset);
+	}
+	st_buf_char(out, '\n');
+}
+
+static void add_stack(struct st_sink *sink, const struct st_event *event)
+{
+	paint(sink, DIM);
+	for (size_t i = 0; i < event->frame_count; i++)
+		add_frame(&sink->out, &event->frames[i]);
+	if (event->stack_cut)
+		ST_BUF_LITERAL(&sink->out, "    ... (the rest could not be unwound)\n");
+	paint(sink, PLAIN);
+}
+
 static void add_event(struct st_sink *sink, struct st_view *view)
 {
 	const struct st_event *event = view->event;
@@ -91,6 +132,8 @@ static void add_event(struct st_sink *sink, struct st_view *view)
 		paint(sink, PLAIN);
 	}
 	st_buf_char(out, '\n');
+	if (event->frame_count)
+		add_stack(sink, event);
 }
 
 const struct st_format st_text_format = { "text", { ".txt" }, .add_event = add_event };

@@ -147,10 +147,12 @@ struct listing {
 	bool (*includes)(const void *row);
 };
 
-static void format_row(struct st_buf *out, const struct listing *listing, const struct tally *row)
+static void format_row(const struct st_page *page, const struct listing *listing,
+		       const struct tally *row)
 {
+	struct st_buf *out = page->out;
 	st_buf_printf(out, "  %s", listing->quote);
-	st_text_escape(out, st_map_key(row));
+	st_page_endpoints(page, st_map_key(row));
 	st_buf_str(out, st_str_of(listing->quote));
 	if (row->count >= listing->least_count_shown)
 		st_buf_printf(out, " (%" PRIu64 " %s)", row->count, listing->unit);
@@ -168,7 +170,7 @@ static void format_listing(const struct st_page *page, const struct st_map *tabl
 	if (count)
 		st_buf_printf(page->out, "%s:\n", listing->heading);
 	for (size_t i = 0; i < st_page_limit(page, count); i++)
-		format_row(page->out, listing, rows[i]);
+		format_row(page, listing, rows[i]);
 	st_page_rest(page, count);
 	free(rows);
 }

@@ -15,7 +15,8 @@ struct st_process_node {
 	uint32_t pid;
 	int64_t started, finished; // 0 if not seen
 	struct st_buf name, ending;
-	// While printing: how many siblings this line stands for; 0 if another stands for it.
+	// How many siblings its line stands for: 0 if it is in the background or, once the tree is
+	// folded, if another stands for it.
 	size_t alike;
 };
 
@@ -27,6 +28,12 @@ static struct st_process_node *find(const struct st_process_tree *tree, uint32_t
 {
 	const struct running *running = st_map_find(&tree->running, ST_BYTES(pid));
 	return running ? running->node : NULL;
+}
+
+static void bring_forward(struct st_process_node *node)
+{
+	for (; node && !node->alike; node = node->parent)
+		node->alike = 1;
 }
 
 static struct st_process_node *add_node(struct st_process_tree *tree,
@@ -42,7 +49,9 @@ static struct st_process_node *add_node(struct st_process_tree *tree,
 		running->node = node;
 	if (!node)
 		return NULL;
-	*node = (struct st_process_node){ .parent = parent, .pid = process->pid, .alike = 1 };
+	*node = (struct st_process_node){ .parent = parent, .pid = process->pid };
+	if (!process->in_background)
+		bring_forward(node);
 	st_buf_str(&node->name, process->name);
 	struct st_process_node **first = parent ? &parent->first_child : &tree->first_root;
 	struct st_process_node **last = parent ? &parent->last_child : &tree->last_root;
@@ -88,6 +97,7 @@ void st_process_tree_add(struct st_process_tree *tree, struct st_view *view)
 			tree, &(struct st_known_process){ event->pid, ppid, event->process_name });
 	}
 	tree->recent = node;
+	bring_forward(node);
 	if (!node)
 		tree->left_out += role == ST_ROLE_PROCESS_START;
 	else if (role == ST_ROLE_PROCESS_START)
@@ -104,6 +114,8 @@ static void fold_siblings(struct st_process_node *first)
 	struct st_map kinds = { 0 };
 	struct st_buf key = { 0 };
 	for (struct st_process_node *node = first; node; node = node->next) {
+		if (!node->alike)
+			continue;
 		st_buf_set(&key, st_buf_view(&node->name));
 		st_buf_char(&key, node->finished ? '\0' : '\1');
 		st_buf_str(&key, st_buf_view(&node->ending));
@@ -167,9 +179,11 @@ static struct st_process_node *next_in_tree(struct st_process_node *node, size_t
 
 void st_process_tree_format(struct st_process_tree *tree, const struct st_page *page)
 {
-	bool fold = !page->complete && tree->nodes.count > FOLD_ABOVE;
-	size_t depth = 0, lines = 0, hidden = 0;
-	if (!tree->first_root)
+	size_t depth = 0, lines = 0, hidden = 0, count = 0;
+	ST_MAP_EACH(const struct st_process_node, node, &tree->nodes)
+		count += node->alike;
+	bool fold = !page->complete && count > FOLD_ABOVE;
+	if (count == 0)
 		return;
 	st_page_title(page, "Processes");
 	if (fold)

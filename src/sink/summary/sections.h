@@ -12,6 +12,7 @@
 struct st_page {
 	struct st_buf *out;
 	bool complete;
+	const struct st_map *hosts;
 };
 
 void st_page_title(const struct st_page *page, const char *title);
@@ -19,6 +20,9 @@ void st_page_title(const struct st_page *page, const char *title);
 size_t st_page_limit(const struct st_page *page, size_t count);
 // Says how many of `count` rows were not printed, if any.
 void st_page_rest(const struct st_page *page, size_t count);
+// Adds text, escaped, with the name beside each remote address that has one.
+void st_page_endpoints(const struct st_page *page, struct st_str text);
+void st_hosts_add(struct st_map *hosts, struct st_view *view);
 // The key's row. NULL if it is new and the table is full.
 void *st_table_row(struct st_map *table, struct st_str key, size_t row_size);
 
@@ -52,15 +56,17 @@ void st_traffic_add(struct st_traffic *traffic, struct st_view *view);
 void st_traffic_format(const struct st_traffic *traffic, const struct st_traffic_words *words,
 		       const struct st_page *page);
 
-struct st_kernel_time {
+struct st_timed {
 	struct st_map rows;
 	struct st_buf key;
+	uint64_t left_out;
 };
 
-void st_kernel_time_add(struct st_kernel_time *table, struct st_view *view);
-void st_kernel_time_format(const struct st_kernel_time *table, const char *title,
-			   const struct st_page *page);
-void st_kernel_time_free(struct st_kernel_time *table);
+void st_timed_add_call(struct st_timed *table, const struct st_event *event, bool starts);
+void st_timed_add_runs(struct st_timed *table, struct st_view *view);
+void st_timed_format(const struct st_timed *table, const char *title, bool calls,
+		     const struct st_page *page);
+void st_timed_free(struct st_timed *table);
 
 struct st_failures {
 	struct st_map errors;	// by path, result and operation

@@ -1,8 +1,6 @@
 // Bytes moved, by file or by connection.
 #include "sink/summary/sections.h"
 
-#include "base/text.h"
-
 #include <stdlib.h>
 
 void st_traffic_add(struct st_traffic *traffic, struct st_view *view)
@@ -47,7 +45,7 @@ void st_traffic_format(const struct st_traffic *traffic, const struct st_traffic
 	st_page_title(page, words->title);
 	for (size_t i = 0; i < limit; i++) {
 		st_buf_str(page->out, st_str_of(words->quote));
-		st_text_escape(page->out, st_map_key(rows[i]));
+		st_page_endpoints(page, st_map_key(rows[i]));
 		st_buf_str(page->out, st_str_of(words->quote));
 		format_sizes(page->out, words, rows[i]);
 	}

@@ -20,6 +20,8 @@ struct st_backend {
 	// Moves records to the backlog, in time order.
 	enum st_drained (*drain)(struct st_backend *self, struct st_backlog *backlog);
 	struct st_entry (*entry)(struct st_backend *self, uint32_t tid);
+	// Stops copying a socket's bytes. This is called on the decoder's thread.
+	void (*ignore_socket)(struct st_backend *self, uint64_t inode);
 	// Makes no more records. Draining then comes to an end.
 	void (*halt)(struct st_backend *self, struct st_trace_report *report);
 	void (*close)(struct st_backend *self);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define DOES(operation) (1U << ST_DOES_##operation)
 #define EVENT(name) (&st_linux_schemas[ST_E_##name])
 
 static const struct {
@@ -95,9 +96,24 @@ static const struct st_call_row *find_row(struct st_str name, uint32_t number)
 
 static uint8_t wanted_kinds(enum st_operation operation, uint32_t handlers)
 {
+	enum {
+		SOCKETS = 1 << ST_OBJECT_UNIX | 1 << ST_OBJECT_TCP | 1 << ST_OBJECT_UDP
+	};
+	// The rpc and registry handlers make their events from other handlers' calls.
+	static const uint32_t conversing = DOES(READ) | DOES(WRITE) | DOES(TRANSFER) | DOES(CLOSE) |
+					   DOES(CONNECT) | DOES(ACCEPT);
+	static const uint32_t configuring = DOES(OPEN) | DOES(CREATE) | DOES(READ) | DOES(WRITE) |
+					    DOES(TRANSFER) | DOES(QUERY) | DOES(DELETE) |
+					    DOES(RENAME) | DOES(LIST);
 	uint8_t kinds = 0;
+	if (handlers & ST_HANDLER_RPC && conversing >> operation & 1)
+		kinds |= SOCKETS;
+	if (handlers & ST_HANDLER_REGISTRY && configuring >> operation & 1)
+		kinds |= 1 << ST_OBJECT_FILE;
+	if (handlers & ST_HANDLER_UDP && operation == ST_DOES_CLOSE)
+		kinds |= 1 << ST_OBJECT_UDP;
 	if (operation == ST_DOES_MAP && handlers & ST_HANDLER_IMAGE)
-		kinds = 1 << ST_OBJECT_FILE | 1 << ST_OBJECT_PSEUDO;
+		kinds |= 1 << ST_OBJECT_FILE | 1 << ST_OBJECT_PSEUDO;
 	for (enum st_object_kind kind = 0; kind <= ST_OBJECT_SOCKET; kind++) {
 		const struct st_schema *schema = st_call_schema(operation, kind);
 		if (schema && schema->handler & handlers)
@@ -127,6 +143,9 @@ static struct st_call_plan plan_for_row(const struct st_call_row *row, uint32_t 
 {
 	struct st_call_plan plan = row->plan;
 	plan.kinds = wanted_kinds(row->operation, handlers);
+	plan.data.written = row->operation == ST_DOES_WRITE;
+	if (!(handlers & (ST_HANDLER_RPC | ST_HANDLER_UDP | ST_HANDLER_REGISTRY)))
+		plan.data.kind = ST_DATA_NONE;
 	plan.action = !plan.kinds ? ST_IGNORE : plan.action ? plan.action : ST_COLLECT;
 	if (plan.on[0].kind != ST_ON_FD && !(plan.kinds & 1 << ST_OBJECT_FILE))
 		plan.action = ST_IGNORE;
@@ -143,6 +162,9 @@ static struct st_call_plan plan_for_row(const struct st_call_row *row, uint32_t 
 
 void st_calls_init(struct st_calls *calls, uint32_t handlers)
 {
+	calls->listening =
+		(struct st_listening){ handlers & ST_HANDLER_RPC, handlers & ST_HANDLER_UDP,
+				       handlers & ST_HANDLER_REGISTRY };
 	for (uint32_t call = 0; call < ST_CALL_COUNT; call++) {
 		char *allocated = numbered_name(call);
 		struct st_str name = st_str_of(allocated);

@@ -56,6 +56,7 @@ extern const size_t st_call_row_count;
 
 // The table arranged by call, for one set of handlers.
 struct st_calls {
+	struct st_listening listening;
 	struct st_call_plan plans[ST_CALL_COUNT];
 	const struct st_call_row *rows[ST_CALL_COUNT];
 	char names[ST_CALL_COUNT][32]; // covered or not; empty if unknown

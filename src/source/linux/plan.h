@@ -2,6 +2,7 @@
 // neither back end knows any call by name. The eBPF programs include this too.
 #pragma once
 
+#include "proto/sniff.h"
 #include "source/linux/wire.h"
 
 // A call is identified by its number plus one of these.
@@ -87,12 +88,41 @@ enum st_sequel {
 	ST_THEN_ARGV,	  // `sequel_arg` is a command line
 };
 
+// Where the bytes that a call reads or writes are. Its second argument leads to them.
+enum st_data_kind {
+	ST_DATA_NONE,
+	ST_DATA_BUFFER,
+	ST_DATA_VECTOR,
+	ST_DATA_MESSAGE,
+};
+
+// What those bytes are wanted for; see listen.h.
+struct st_listening {
+	bool rpc, dns, settings;
+};
+
+// These follow enum st_sniff.
+enum {
+	ST_CARRIES_DNS = ST_SNIFF_HTTP2 + 1,
+	ST_CARRIES_NOTHING,
+};
+
+// What we have learnt of one socket, whichever thread uses it. It starts zeroed.
+struct st_interest {
+	uint32_t this_turn; // bytes since the direction changed
+	uint8_t carries, looks, direction;
+};
+
 struct st_call_plan {
 	uint8_t action;
 	uint8_t kinds; // bit N: collect it on an object of st_object_kind N
 	struct st_operand_plan on[2];
 	struct st_item_plan items[2]; // the first can only be a string
 	uint8_t sequel, sequel_arg;
+	struct {
+		uint8_t kind;
+		bool written;
+	} data;
 	// How a 32-bit program passes the arguments.
 	uint8_t in_memory; // this many of them, at the address in the last register that it uses
 	uint8_t wide;	   // bit N: argument N takes two registers
@@ -147,6 +177,13 @@ static inline void st_call_widen(const struct st_call_plan *plan, uint64_t *args
 				args[j] = args[j + 1];
 		}
 	}
+}
+
+// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, SIGPIPE and SIGSYS come of what a thread does,
+// so its stack explains them.
+static inline bool st_signal_is_own_doing(int signal)
+{
+	return signal < 32 && (0x1fU << 4 | 1U << 11 | 1U << 13 | 1U << 31) >> (signal & 31) & 1;
 }
 
 // Where a second descriptor goes, given where the first went.

@@ -13,16 +13,16 @@ void st_record_add(struct st_buf *out, const struct st_record *record, struct st
 	out->size += ST_PADDED(size);
 }
 
-void st_record_add_args(struct st_buf *out, struct st_record head, struct st_str arguments,
-			bool cut)
+void st_record_add_pieces(struct st_buf *out, enum st_record_type type, struct st_record head,
+			  struct st_str bytes, bool cut)
 {
-	head = st_record_head(ST_RECORD_ARGS, sizeof head, head.tid, head.time);
-	head.flags = ST_ARGS_FIRST;
+	head = st_record_head(type, sizeof head, head.tid, head.time);
+	head.flags = ST_PIECE_FIRST;
 	do {
-		struct st_str piece = { arguments.data, ST_MIN(arguments.size, ST_ARGS_PIECE) };
-		head.flags |= cut ? ST_ARGS_CUT : 0;
+		struct st_str piece = { bytes.data, ST_MIN(bytes.size, ST_PIECE) };
+		head.flags |= cut ? ST_PIECE_CUT : 0;
 		st_record_add(out, &head, piece);
 		head.flags = 0;
-		arguments = st_str_from(arguments, piece.size);
-	} while (arguments.size);
+		bytes = st_str_from(bytes, piece.size);
+	} while (bytes.size);
 }

@@ -6,9 +6,9 @@
 
 // Appends a record, whose `size` is that of its fixed part, with `tail` after it.
 void st_record_add(struct st_buf *out, const struct st_record *record, struct st_str tail);
-// Appends a command line of any length, for the thread's next exec or introduction.
-void st_record_add_args(struct st_buf *out, struct st_record head, struct st_str arguments,
-			bool cut);
+// Appends bytes of any length as records of that type, with the thread and the time of `head`.
+void st_record_add_pieces(struct st_buf *out, enum st_record_type type, struct st_record head,
+			  struct st_str bytes, bool cut);
 
 static inline struct st_record st_record_head(enum st_record_type type, size_t size, uint32_t tid,
 					      uint64_t time)

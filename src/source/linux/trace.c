@@ -85,7 +85,8 @@ static bool open_backend(struct st_trace *trace, struct st_error *error)
 static bool prepare(struct st_trace *trace, struct st_error *error)
 {
 	const struct st_trace_options *options = trace->options;
-	st_calls_init(&trace->calls, options->handlers);
+	// Unwinding needs to know the images.
+	st_calls_init(&trace->calls, options->handlers | (options->stacks ? ST_HANDLER_IMAGE : 0));
 	trace->interrupt_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (trace->interrupt_fd < 0)
 		return st_fail_errno(error, "cannot start the trace");
@@ -102,10 +103,11 @@ static bool prepare(struct st_trace *trace, struct st_error *error)
 	if (trace->target &&
 	    !trace->backend->follow(trace->backend, trace->target, trace->target_fd, error))
 		return false;
-	if ((options->pid || options->statistics) && st_proc_is_ours())
+	bool images = options->stacks || (options->pid && options->handlers & ST_HANDLER_IMAGE);
+	if (!options->command && st_proc_is_ours())
 		st_rundown_family(&trace->existing, trace->target,
-				  options->follow_children || !options->pid,
-				  options->handlers & ST_HANDLER_IMAGE);
+				  options->follow_children || !options->pid, images,
+				  !options->pid && !options->statistics);
 	return true;
 }
 
@@ -277,6 +279,8 @@ static void complete_report(struct st_trace *trace)
 								  &report->wait_status, flags)) > 0;
 	report->lost = trace->decoder.lost;
 	report->clamped = trace->decoder.clamped;
+	report->cut_stacks = trace->decoder.stacks ? trace->decoder.stacks->cut_count : 0;
+	report->rpc_troubles = trace->decoder.streams.notices;
 	report->untraced_children = trace->decoder.untraced_children;
 	report->backlog_error = st_backlog_file_error(trace->backlog);
 	if (trace->target)
@@ -307,7 +311,14 @@ bool st_trace_run(struct st_trace *trace, struct st_consumer *consumer, const in
 		.calls = &trace->calls,
 		.handlers = trace->options->handlers,
 		.wall_clock_offset = st_os_wall_time() - (int64_t)st_record_time(),
+		.config_home = getenv("XDG_CONFIG_HOME"),
+		.config_folders = getenv("XDG_CONFIG_DIRS"),
+		.ignore_socket = trace->backend->ignore_socket,
+		.backend = trace->backend,
 	};
+	if (trace->options->stacks &&
+	    !(trace->decoder.stacks = st_stacks_new(trace->options->symbols)))
+		return st_fail_memory(error);
 	if (!start_collector(trace, &collector, error))
 		return false;
 	bool started = start_target(trace, outputs, error);

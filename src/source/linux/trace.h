@@ -28,7 +28,9 @@ struct st_trace_options {
 	int64_t duration;      // in nanoseconds; 0 for as long as the target runs
 	uint64_t buffer_size;  // of each kernel ring; 0 for the default
 	uint64_t backlog_size; // of the temporary file
-	bool verbose;	       // let the libraries explain themselves on standard error
+	bool stacks;
+	const char *symbols; // folders of debug files, or NULL
+	bool verbose;	     // let the libraries explain themselves on standard error
 };
 
 #define ST_DEFAULT_BACKLOG (UINT64_C(4) << 30)
@@ -36,7 +38,8 @@ struct st_trace_options {
 struct st_trace_report {
 	bool target_ended;
 	int wait_status; // of a launched command that has ended
-	uint64_t lost, clamped;
+	uint64_t lost, clamped, cut_stacks;
+	uint64_t rpc_troubles; // times that calls on some socket could not be followed
 	uint64_t skipped_runs; // times that the kernel did not run one of our programs
 	uint64_t untraced_children;
 	int backlog_error; // why the temporary file could not be used, as an errno

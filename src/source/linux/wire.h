@@ -9,8 +9,8 @@
 
 #define ST_PATH_MAX 4096
 #define ST_ITEM_MAX ST_PATH_MAX
-#define ST_ARGS_PIECE 8192
-#define ST_RECORD_MAX (ST_ARGS_PIECE + 256)
+#define ST_PIECE 8192
+#define ST_RECORD_MAX (ST_PIECE + 256)
 #define ST_COMM_SIZE 16
 #define ST_CALL_ARGS 6
 #define ST_MAX_ERRNO 4095
@@ -35,6 +35,13 @@ enum st_record_type {
 	ST_RECORD_IMAGE,
 	ST_RECORD_SIGNAL,
 	ST_RECORD_TCP,
+	// These four belong to the thread's next record, if that has the same time.
+	ST_RECORD_DATA, // a piece of what a call read or wrote
+	ST_RECORD_REGISTERS,
+	ST_RECORD_STACK,	// a piece of the stack, from the stack pointer upward
+	ST_RECORD_KERNEL_STACK, // return addresses
+	ST_RECORD_WRITING, // the thread has begun to write to the socket in the slot that is its
+			   // `flags`
 	ST_RECORD_LOST,
 	ST_RECORD_NOTICE, // a bare st_record, followed by a line for the user
 	ST_RECORD_TYPES,
@@ -92,7 +99,8 @@ enum st_call_flag {
 	// An io_uring request that has yet to complete. `duration` is its id; the completion, which
 	// has that id as its last argument, takes from it the items and operands that it lacks.
 	ST_CALL_SUBMITTED = 1 << 5,
-	ST_CALL_SILENT = 1 << 6, // submitted, and will complete only if it fails
+	ST_CALL_SILENT = 1 << 6,   // submitted, and will complete only if it fails
+	ST_CALL_RELEASES = 1 << 7, // it closes a socket's last descriptor
 };
 
 // Followed by the first item's `item_size` bytes, and then the second's.
@@ -107,17 +115,18 @@ struct st_call_record {
 	uint64_t args[ST_CALL_ARGS];
 };
 
-// A bare st_record, followed by a piece of NUL-separated arguments. The thread's next exec or
-// introduction takes them.
-enum st_args_flag {
-	ST_ARGS_FIRST = 1 << 0,
-	ST_ARGS_CUT = 1 << 1, // the rest could not be read
+// A piece is a bare st_record and bytes. Those of ST_RECORD_ARGS are NUL-separated arguments,
+// which the thread's next exec or introduction takes.
+enum st_piece_flag {
+	ST_PIECE_FIRST = 1 << 0,
+	ST_PIECE_CUT = 1 << 1, // the rest could not be read
 };
 
 enum st_task_flag {
-	ST_TASK_UNTRACED = 1 << 0, // a child that we do not follow
-	ST_TASK_SCRIPT = 1 << 1,   // the program is an interpreter for the named file
-	ST_TASK_LAUNCHED = 1 << 2, // the first exec of the command that we started
+	ST_TASK_UNTRACED = 1 << 0,   // a child that we do not follow
+	ST_TASK_SCRIPT = 1 << 1,     // the program is an interpreter for the named file
+	ST_TASK_LAUNCHED = 1 << 2,   // the first exec of the command that we started
+	ST_TASK_BACKGROUND = 1 << 3, // found only because the whole system is traced
 };
 
 // After an exec, followed by the name that the program was started under.
@@ -166,6 +175,25 @@ struct st_tcp_record {
 	uint64_t inode;
 	uint32_t pid, value;
 	struct st_endpoints endpoints;
+};
+
+#define ST_MOST_STACK (64 * 1024)
+#define ST_MOST_KERNEL_FRAMES 64
+#if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
+#define ST_STACK_POINTER 7
+#else
+#define ST_STACK_POINTER 31
+#endif
+
+enum st_registers_flag {
+	ST_REGISTERS_32_BIT = 1 << 0,
+	ST_REGISTERS_IN_CALL = 1 << 1,
+};
+
+struct st_registers_record {
+	struct st_record head;
+	uint64_t pc, vdso;
+	uint64_t registers[32]; // by DWARF's numbers for the machine's 64-bit ABI
 };
 
 struct st_lost_record {

@@ -28,7 +28,7 @@ struct bpf_backend {
 	struct st_bpf_object programs;
 	struct st_rings rings;
 	struct st_bpf_config config;
-	size_t ring_size;
+
 	int counters_fd;
 	uint64_t reported_losses;
 	bool halted;
@@ -49,8 +49,10 @@ static bool configure(struct bpf_backend *self, const struct st_trace_options *o
 	config->self = (uint32_t)getpid();
 	config->follow_children = options->follow_children || config->scope == ST_SCOPE_EVERYTHING;
 	st_prefilter_build(&config->prefilter, options->prefilter);
-	config->want_images = options->handlers & ST_HANDLER_IMAGE;
+	config->want_images = options->handlers & ST_HANDLER_IMAGE || options->stacks;
 	config->want_tcp = options->handlers & ST_HANDLER_TCP;
+	config->want_stacks = options->stacks;
+	config->listening = calls->listening;
 	config->ring_count =
 		(uint32_t)ST_MIN(ST_MAX(sysconf(_SC_NPROCESSORS_ONLN), 1), ST_MAX_RINGS);
 	memcpy(config->plans, calls->plans, sizeof config->plans);
@@ -58,7 +60,7 @@ static bool configure(struct bpf_backend *self, const struct st_trace_options *o
 	uint64_t size = ST_MIN(ST_MAX(BUFFER_BUDGET / config->ring_count, SMALLEST_DEFAULT_RING),
 			       LARGEST_DEFAULT_RING);
 	size = options->buffer_size ? options->buffer_size : size;
-	self->ring_size = (size_t)1 << (63 - __builtin_clzll(size));
+	config->ring_size = 1U << (63 - __builtin_clzll(size));
 	return true;
 }
 
@@ -118,7 +120,7 @@ static bool load(struct bpf_backend *self, const struct st_trace_options *option
 	btf__free(kernel);
 	for (uint32_t i = 0; opened && i < ST_MAX_RINGS; i++)
 		bpf_map__set_max_entries(ring_map(self, i), i < self->config.ring_count
-								    ? (uint32_t)self->ring_size
+								    ? self->config.ring_size
 								    : (uint32_t)getpagesize());
 	return opened && st_bpf_object_configure(&self->programs, ST_BYTES(self->config), error) &&
 	       st_bpf_object_load(&self->programs, error);
@@ -134,7 +136,7 @@ static bool map_rings(struct bpf_backend *self, struct st_error *error)
 		if (epoll_ctl(self->backend.fd, EPOLL_CTL_ADD, fd,
 			      &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) != 0)
 			return st_fail_errno(error, "cannot wait for the kernel's buffer");
-		if (!st_rings_add(&self->rings, fd, self->ring_size, error))
+		if (!st_rings_add(&self->rings, fd, self->config.ring_size, error))
 			return false;
 	}
 	return true;
@@ -158,6 +160,14 @@ static struct st_entry entry(struct st_backend *backend, uint32_t tid)
 	int entries = bpf_object__find_map_fd_by_name(self->programs.object, "entries");
 	bpf_map_lookup_elem(entries, &(uint32_t){ tid % ST_ENTRIES }, &found);
 	return found;
+}
+
+static void ignore_socket(struct st_backend *backend, uint64_t inode)
+{
+	const struct bpf_backend *self = (struct bpf_backend *)backend;
+	int interests = bpf_object__find_map_fd_by_name(self->programs.object, "interests");
+	bpf_map_update_elem(interests, &inode,
+			    &(struct st_interest){ .carries = ST_CARRIES_NOTHING }, BPF_EXIST);
 }
 
 // Losses happen when a ring is full, so their place is after what has just been drained.
@@ -214,8 +224,8 @@ struct st_backend *st_bpf_open(const struct st_trace_options *options, const str
 		st_fail_memory(error);
 		return NULL;
 	}
-	self->backend =
-		(struct st_backend){ "eBPF", -1, follow, drain, entry, halt, close_backend };
+	self->backend = (struct st_backend){ "eBPF",	    -1,	  follow,	drain, entry,
+					     ignore_socket, halt, close_backend };
 	st_bpf_set_verbose(options->verbose);
 	if (configure(self, options, calls, error) && load(self, options, error) &&
 	    map_rings(self, error) && st_bpf_object_attach(&self->programs, error))

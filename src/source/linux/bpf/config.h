@@ -35,11 +35,12 @@ struct st_prefilter {
 // Frozen before loading, so that the verifier drops the code that a trace does not need.
 struct st_bpf_config {
 	uint32_t scope; // enum st_scope
-	bool follow_children, want_images, want_tcp;
+	bool follow_children, want_images, want_tcp, want_stacks;
+	struct st_listening listening;
 	bool completion_by_pointer; // how io_uring's tracepoint passes a result
 	uint32_t target;	    // for ST_SCOPE_ATTACHED
 	uint32_t pid_namespace;	    // the inode number of ours
-	uint32_t ring_count;
+	uint32_t ring_count, ring_size;
 	uint32_t word_type; // the id of a kernel structure that starts with a 64-bit number
 	uint32_t self;	    // systrail, which is never traced
 	struct st_prefilter prefilter;
@@ -79,4 +80,6 @@ struct st_task_state {
 	// take.
 	struct st_call_record call;
 	uint64_t fingerprints[ST_SLOT_COUNT]; // of what the decoder has in each slot
+	uint8_t hearing[ST_SLOT_COUNT];	      // enum st_hearing
+	uint64_t socket;		      // the inode of the latest that was named
 };

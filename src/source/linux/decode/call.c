@@ -136,7 +136,10 @@ static const struct st_object *prepare(struct st_decoder *decoder, const struct 
 static void emit(struct st_decoder *decoder, const struct st_call *call,
 		 enum st_operation operation, const struct st_object *object)
 {
-	st_event_emit(decoder, st_call_schema(operation, kind_of(object)), call->record->head.time);
+	const struct st_schema *schema = st_call_schema(operation, kind_of(object));
+	st_event_emit(decoder, schema, call->record->head.time);
+	if (decoder->handlers & ST_HANDLER_REGISTRY && schema && kind_of(object) == ST_OBJECT_FILE)
+		st_registry_follow(decoder, call, schema);
 }
 
 // io_uring can put a new file in a table of its own, and then there is no descriptor.
@@ -152,6 +155,8 @@ static void decode_plain(struct st_decoder *decoder, const struct st_call *call)
 	const struct st_object *object = prepare(decoder, call, 0);
 	show_new_descriptor(decoder, call);
 	emit(decoder, call, call->row->operation, object);
+	if (call->row->operation == ST_DOES_ACCEPT && !call->error)
+		st_streams_connected(decoder, call, object);
 }
 
 static void decode_open(struct st_decoder *decoder, const struct st_call *call)
@@ -207,6 +212,9 @@ static void emit_movement(struct st_decoder *decoder, const struct st_call *call
 		st_fields_number(fields, peeks ? ST_F_PEEKED : ST_F_SIZE,
 				 (uint64_t)call->record->result);
 	emit(decoder, call, direction, object);
+	if (!peeks)
+		st_streams_transfer(decoder, call, object, direction == ST_DOES_WRITE,
+				    decoder->event.path);
 }
 
 static void decode_movement(struct st_decoder *decoder, const struct st_call *call)
@@ -229,6 +237,8 @@ static void decode_vmsplice(struct st_decoder *decoder, const struct st_call *ca
 static void decode_close(struct st_decoder *decoder, const struct st_call *call)
 {
 	const struct st_object *object = call->operands[0];
+	if (call->record->head.flags & ST_CALL_RELEASES)
+		st_streams_closed(decoder, object, call->record->head.time);
 	if (kind_of(object) == ST_OBJECT_TCP) {
 		st_connect_forget(decoder, object->inode);
 		if (!(call->record->head.flags & ST_CALL_DISCONNECTS))
@@ -295,6 +305,8 @@ static void decode_addressed(struct st_decoder *decoder, const struct st_call *c
 	if (call->error || !is_inet(socket) ||
 	    st_str_equal(st_str_after_last(decoder->event.path, ':'), ST_STR("0")))
 		apply_address(decoder, call, socket, operation == ST_DOES_CONNECT);
+	if (operation == ST_DOES_CONNECT && (!call->error || call->error == EINPROGRESS))
+		st_streams_connected(decoder, call, socket);
 	if (operation == ST_DOES_CONNECT && kind_of(socket) == ST_OBJECT_TCP &&
 	    st_connect_defer(decoder, call))
 		return;
@@ -355,10 +367,12 @@ void st_decode_call(struct st_decoder *decoder, const struct st_record *head)
 		.operands = { st_thread_object(thread, record->slots[0]),
 			      st_thread_object(thread, record->slots[1]) },
 		.items = { first_item, tail.rest },
+		.data = thread->data_time == head->time ? st_buf_view(&thread->data) : ST_STR(""),
 		.error = record->result < 0 && record->result >= -ST_MAX_ERRNO
 				 ? (int)-record->result
 				 : 0,
 	};
+	thread->data_time = 0;
 	if (head->flags & ST_CALL_UNCOVERED || !call.row)
 		decode_refusal(decoder, &call);
 	else if (record->call >= ST_CALLS_URING)

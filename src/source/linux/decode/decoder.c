@@ -61,6 +61,11 @@ static void deliver(struct st_decoder *decoder, const struct st_schema *schema, 
 	event->schema = schema;
 	event->time = (int64_t)decoder->latest_time + decoder->wall_clock_offset;
 	event->level = event->outcome == ST_OUTCOME_FINE ? ST_LEVEL_INFO : ST_LEVEL_WARNING;
+	event->frame_count = 0;
+	if (decoder->stacks)
+		st_stacks_attach(decoder->stacks,
+				 st_tasks_thread(&decoder->tasks, decoder->stack_owner), time,
+				 event);
 	decoder->out_of_memory |= decoder->payload.failed | decoder->path.failed;
 	if (!decoder->out_of_memory)
 		decoder->refused |= !decoder->consumer->event(decoder->consumer, event);
@@ -84,6 +89,18 @@ static void decode_name(struct st_decoder *decoder, const struct st_record *head
 	decoder->out_of_memory |= !thread;
 }
 
+static void decode_data(struct st_decoder *decoder, const struct st_record *head)
+{
+	struct st_thread *thread = st_tasks_thread(&decoder->tasks, head->tid);
+	if (!thread)
+		return;
+	if (head->flags & ST_PIECE_FIRST) {
+		thread->data.size = 0;
+		thread->data_time = head->time;
+	}
+	st_buf_add(&thread->data, head + 1, head->size - sizeof *head);
+}
+
 void st_event_lost(struct st_decoder *decoder, uint64_t count, uint64_t time)
 {
 	decoder->lost += count;
@@ -91,6 +108,7 @@ void st_event_lost(struct st_decoder *decoder, uint64_t count, uint64_t time)
 	decoder->event.outcome = ST_OUTCOME_FAILED;
 	decoder->event.payload = ST_BYTES(count);
 	deliver(decoder, &st_lost_schema, ST_MAX(time, decoder->latest_time));
+	st_streams_lose(decoder, decoder->latest_time);
 }
 
 static void decode_lost(struct st_decoder *decoder, const struct st_record *head)
@@ -120,6 +138,11 @@ static const struct {
 	[ST_RECORD_IMAGE] = { st_decode_image, sizeof(struct st_image_record) },
 	[ST_RECORD_SIGNAL] = { st_decode_signal, sizeof(struct st_signal_record) },
 	[ST_RECORD_TCP] = { st_decode_tcp, sizeof(struct st_tcp_record) },
+	[ST_RECORD_DATA] = { decode_data, sizeof(struct st_record) },
+	[ST_RECORD_REGISTERS] = { st_decode_stack, sizeof(struct st_registers_record) },
+	[ST_RECORD_STACK] = { st_decode_stack, sizeof(struct st_record) },
+	[ST_RECORD_KERNEL_STACK] = { st_decode_stack, sizeof(struct st_record) },
+	[ST_RECORD_WRITING] = { st_decode_writing, sizeof(struct st_record) },
 	[ST_RECORD_LOST] = { decode_lost, sizeof(struct st_lost_record) },
 	[ST_RECORD_NOTICE] = { decode_notice, sizeof(struct st_record) },
 };
@@ -147,6 +170,8 @@ void st_decoder_finish(struct st_decoder *decoder, uint64_t time)
 
 void st_decoder_free(struct st_decoder *decoder)
 {
+	st_streams_free(&decoder->streams);
+	st_stacks_free(decoder->stacks);
 	st_tasks_free(&decoder->tasks);
 	st_connects_free(decoder);
 	st_submissions_free(decoder);

@@ -13,10 +13,23 @@ static const struct st_field field_list[ST_LINUX_FIELDS] = {
 	TEXT(GIVEN, "given", .role = ST_FIELD_GIVEN_PATH),
 	NUMBER(ARGV, "argv", TEXT, .count = { ST_EXTENT_PREFIXED, .value = 4 },
 	       .style = ST_STYLE_COMMAND_LINE, .label = ST_STR_INIT("command line")),
+	TEXT(KEY, "key"),
+	TEXT(VALUE, "value"),
+	TEXT(PROTOCOL, "protocol", .style = ST_STYLE_WORD),
+	TEXT(INTERFACE, "interface"),
+	TEXT(METHOD, "method"),
+	TEXT(DESTINATION, "destination"),
+	TEXT(OBJECT, "object"),
 	TEXT(TO, "to", .role = ST_FIELD_NEW_PATH),
 	TEXT(TARGET, "target"),
 	TEXT(SOURCE, "source"),
 	TEXT(NAME, "name"),
+	TEXT(RECORD_TYPE, "type", .style = ST_STYLE_WORD),
+	NUMBER(ANSWERS, "answers", TEXT, .count = { ST_EXTENT_PREFIXED, .value = 4 }, .role = ST_FIELD_ANSWERS),
+	NUMBER(ID, "id", U32),
+	NUMBER(STATUS, "status", U32),
+	FLAG(ONE_WAY, "one_way"),
+	TEXT(CONNECTION, "connection"),
 	NAMED(COMMAND, "command", lock_command),
 	NAMED(LOCK, "lock", lock_type),
 	NAMED(FLOCK, "lock", flock),
@@ -58,6 +71,8 @@ static const struct st_field field_list[ST_LINUX_FIELDS] = {
 #define BIT(field) (UINT64_C(1) << ST_F_##field)
 // Where the event's name says enough, a line of text leaves out the system call.
 #define TERSE BIT(SYSCALL)
+#define IN_RPC_PATH (BIT(INTERFACE) | BIT(METHOD) | BIT(CONNECTION) | BIT(STATUS))
+#define IN_KEY (TERSE | BIT(KEY) | BIT(GIVEN))
 #define EVENT(id, title, by, meaning, quiet) [ST_E_##id] = { \
 	ST_STR_INIT(title), .handler = ST_HANDLER_##by, .role = ST_ROLE_##meaning, .sparse = true, \
 	.fields = field_list, .field_count = ST_LINUX_FIELDS, .quiet_fields = (quiet) }
@@ -99,6 +114,17 @@ const struct st_schema st_linux_schemas[ST_LINUX_EVENTS] = {
 	EVENT(UDP_BIND, "UdpIp/Bind", UDP, OTHER, 0),
 	EVENT(UDP_SEND, "UdpIp/Send", UDP, OUTPUT, TERSE),
 	EVENT(UDP_RECV, "UdpIp/Recv", UDP, INPUT, TERSE),
+	EVENT(DNS_QUERY, "Dns/Query", UDP, OTHER, BIT(NAME)),
+	EVENT(DNS_ANSWER, "Dns/Answer", UDP, NAME_RESOLVED, BIT(NAME) | BIT(CONNECTION)),
+	EVENT(CLIENT_CALL_START, "RPC/ClientCallStart", RPC, CLIENT_CALL_START, IN_RPC_PATH),
+	EVENT(CLIENT_CALL_END, "RPC/ClientCallEnd", RPC, CLIENT_CALL_END, IN_RPC_PATH),
+	EVENT(SERVER_CALL_START, "RPC/ServerCallStart", RPC, SERVER_CALL_START, IN_RPC_PATH),
+	EVENT(SERVER_CALL_END, "RPC/ServerCallEnd", RPC, SERVER_CALL_END, IN_RPC_PATH),
+	EVENT(REGISTRY_OPEN, "Registry/Open", REGISTRY, LOOKUP, IN_KEY & ~TERSE),
+	EVENT(REGISTRY_QUERY, "Registry/QueryValue", REGISTRY, OTHER, IN_KEY),
+	EVENT(REGISTRY_SET, "Registry/SetValue", REGISTRY, OTHER, IN_KEY),
+	EVENT(REGISTRY_LIST, "Registry/EnumerateKey", REGISTRY, OTHER, IN_KEY),
+	EVENT(REGISTRY_DELETE, "Registry/Delete", REGISTRY, OTHER, IN_KEY),
 };
 // clang-format on
 
@@ -114,29 +140,29 @@ static inline void add_number(struct st_buf *payload, uint64_t number, size_t si
 	}
 }
 
-static void add_arguments(struct st_buf *payload, struct st_str arguments)
+static void add_strings(struct st_buf *payload, const struct st_field *field, struct st_str strings)
 {
 	uint64_t count = 0;
-	for (struct st_str rest = arguments; rest.size; count++)
+	for (struct st_str rest = strings; rest.size; count++)
 		st_str_split(&rest, '\0');
-	add_number(payload, count, field_list[ST_F_ARGV].count.value);
-	st_buf_str(payload, arguments);
-	if (arguments.data[arguments.size - 1])
+	add_number(payload, count, field->count.value);
+	st_buf_str(payload, strings);
+	if (strings.data[strings.size - 1])
 		st_buf_char(payload, '\0');
 }
 
-void st_fields_pack(struct st_fields *fields, struct st_buf *payload)
+void st_fields_pack(const struct st_fields *fields, struct st_buf *payload)
 {
 	payload->size = 0;
 	add_number(payload, fields->present, sizeof fields->present);
-	for (; fields->present; fields->present &= fields->present - 1) {
-		int index = __builtin_ctzll(fields->present);
+	for (uint64_t left = fields->present; left; left &= left - 1) {
+		int index = __builtin_ctzll(left);
 		const struct st_field *field = &field_list[index];
 		if (field->type != ST_TYPE_TEXT) {
 			add_number(payload, fields->values[index].number,
 				   st_type_sizes[field->type]);
-		} else if (index == ST_F_ARGV) {
-			add_arguments(payload, fields->values[index].text);
+		} else if (field->count.kind) {
+			add_strings(payload, field, fields->values[index].text);
 		} else {
 			add_number(payload, fields->values[index].text.size, field->length.value);
 			st_buf_str(payload, fields->values[index].text);

@@ -10,10 +10,23 @@ enum st_linux_field {
 	ST_F_SYSCALL,
 	ST_F_GIVEN,
 	ST_F_ARGV,
+	ST_F_KEY,
+	ST_F_VALUE,
+	ST_F_PROTOCOL,
+	ST_F_INTERFACE,
+	ST_F_METHOD,
+	ST_F_DESTINATION,
+	ST_F_OBJECT,
 	ST_F_TO,
 	ST_F_TARGET,
 	ST_F_SOURCE,
 	ST_F_NAME,
+	ST_F_RECORD_TYPE,
+	ST_F_ANSWERS,
+	ST_F_ID,
+	ST_F_STATUS,
+	ST_F_ONE_WAY,
+	ST_F_CONNECTION,
 	ST_F_COMMAND,
 	ST_F_LOCK,
 	ST_F_FLOCK,
@@ -90,6 +103,17 @@ enum st_linux_event {
 	ST_E_UDP_BIND,
 	ST_E_UDP_SEND,
 	ST_E_UDP_RECV,
+	ST_E_DNS_QUERY,
+	ST_E_DNS_ANSWER,
+	ST_E_CLIENT_CALL_START,
+	ST_E_CLIENT_CALL_END,
+	ST_E_SERVER_CALL_START,
+	ST_E_SERVER_CALL_END,
+	ST_E_REGISTRY_OPEN,
+	ST_E_REGISTRY_QUERY,
+	ST_E_REGISTRY_SET,
+	ST_E_REGISTRY_LIST,
+	ST_E_REGISTRY_DELETE,
 	ST_LINUX_EVENTS,
 };
 
@@ -100,7 +124,7 @@ struct st_fields {
 	uint64_t present;
 	union {
 		uint64_t number;
-		struct st_str text; // for argv, each argument followed by a NUL
+		struct st_str text; // for an array, each element followed by a NUL
 	} values[ST_LINUX_FIELDS];
 };
 
@@ -129,5 +153,5 @@ static inline void st_fields_text(struct st_fields *fields, enum st_linux_field 
 	fields->values[field].text = text;
 }
 
-// Replaces `payload`, and leaves `fields` empty for the next event.
-void st_fields_pack(struct st_fields *fields, struct st_buf *payload);
+// Replaces `payload`.
+void st_fields_pack(const struct st_fields *fields, struct st_buf *payload);

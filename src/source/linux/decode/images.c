@@ -18,6 +18,14 @@ static struct st_str path_of(const struct st_image *image)
 	return (struct st_str){ (const char *)(image + 1), image->path_size };
 }
 
+const struct st_image *st_image_after(const struct st_process *process,
+				      const struct st_image *image)
+{
+	size_t at = image ? (size_t)((const char *)image - process->images.data) + entry_size(image)
+			  : 0;
+	return at < process->images.size ? image_at(process, at) : NULL;
+}
+
 static void emit(struct st_decoder *decoder, const struct st_thread *thread,
 		 const struct st_image *image, const struct st_schema *schema, uint64_t time)
 {
@@ -27,15 +35,19 @@ static void emit(struct st_decoder *decoder, const struct st_thread *thread,
 	st_event_emit(decoder, schema, time);
 }
 
-static void load(struct st_decoder *decoder, const struct st_thread *thread, struct st_str path,
-		 struct st_image image, uint64_t time, bool earlier)
+static void load(struct st_decoder *decoder, const struct st_thread *thread,
+		 const struct st_object *file, struct st_image image, uint64_t time, bool earlier)
 {
 	struct st_process *process = thread->process;
-	for (size_t at = 0; at < process->images.size; at += entry_size(image_at(process, at)))
-		if (image_at(process, at)->base == image.base &&
-		    st_str_equal(path_of(image_at(process, at)), path))
+	struct st_str path = st_object_name(file);
+	for (const struct st_image *each = NULL; (each = st_image_after(process, each));)
+		if (each->base == image.base && st_str_equal(path_of(each), path))
 			return;
 	image.path_size = path.size;
+	// Opened now, while the process is likely to be there still, and the file too.
+	if (decoder->stacks && file)
+		image.module =
+			st_symbols_open(decoder->stacks->symbols, process->pid, path, file->inode);
 	struct st_image *entry = (void *)st_buf_reserve(&process->images, entry_size(&image));
 	decoder->out_of_memory |= !entry;
 	if (!entry)
@@ -53,7 +65,7 @@ void st_decode_image(struct st_decoder *decoder, const struct st_record *head)
 	const struct st_thread *thread = st_tasks_thread(&decoder->tasks, head->tid);
 	const struct st_object *file = st_thread_object(thread, record->slot);
 	if (file && thread->process)
-		load(decoder, thread, st_object_name(file),
+		load(decoder, thread, file,
 		     (struct st_image){ .base = record->base, .code = record->base }, head->time,
 		     head->flags & ST_IMAGE_EARLIER);
 }
@@ -75,7 +87,7 @@ void st_images_mapped(struct st_decoder *decoder, const struct st_call *call, ui
 	struct st_image image = { .base = within ? thread->mapped.start : address - offset,
 				  .code = address };
 	if (call->record->args[2] & PROT_EXEC)
-		load(decoder, thread, st_object_name(file), image, call->record->head.time, false);
+		load(decoder, thread, file, image, call->record->head.time, false);
 }
 
 void st_images_unmapped(struct st_decoder *decoder, const struct st_call *call)

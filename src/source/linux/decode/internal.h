@@ -15,7 +15,8 @@ static inline void st_event_begin(struct st_decoder *decoder, const struct st_pr
 {
 	struct st_event *event = &decoder->event;
 	event->pid = process ? process->pid : ST_NO_ID;
-	event->tid = tid;
+	event->tid = decoder->stack_owner = tid;
+	event->repeats = false;
 	event->process_name = process ? st_buf_view(&process->name) : (struct st_str){ 0 };
 	event->duration = ST_NO_DURATION;
 	event->outcome = ST_OUTCOME_FINE;
@@ -39,7 +40,8 @@ struct st_call {
 	struct st_thread *thread;
 	const struct st_object *operands[2];
 	struct st_str items[2];
-	int error; // an errno, 0 or ST_NO_RESULT
+	struct st_str data; // as much of what it moved as was copied
+	int error;	    // an errno, 0 or ST_NO_RESULT
 };
 
 // For a request that will tell of its end only if it fails.
@@ -54,6 +56,24 @@ void st_decode_exited(struct st_decoder *decoder, const struct st_record *record
 void st_decode_signal(struct st_decoder *decoder, const struct st_record *record);
 void st_decode_image(struct st_decoder *decoder, const struct st_record *record);
 void st_decode_tcp(struct st_decoder *decoder, const struct st_record *record);
+
+void st_decode_stack(struct st_decoder *decoder, const struct st_record *record);
+void st_decode_writing(struct st_decoder *decoder, const struct st_record *record);
+
+// After a file event, whose fields must still be set.
+void st_registry_follow(struct st_decoder *decoder, const struct st_call *call,
+			const struct st_schema *schema);
+
+// These take any object, and look only at sockets. `name` is the path of the call's own event.
+void st_streams_transfer(struct st_decoder *decoder, const struct st_call *call,
+			 const struct st_object *socket, bool sent, struct st_str name);
+void st_streams_connected(struct st_decoder *decoder, const struct st_call *call,
+			  const struct st_object *socket);
+void st_streams_closed(struct st_decoder *decoder, const struct st_object *socket, uint64_t time);
+// Ends the conversations that the process, which may be NULL, used last.
+void st_streams_abandon(struct st_decoder *decoder, struct st_process *process, uint64_t time);
+void st_streams_lose(struct st_decoder *decoder, uint64_t time);
+void st_streams_free(struct st_streams *streams);
 
 void st_decode_operation(struct st_decoder *decoder, const struct st_call *call);
 void st_decode_uring(struct st_decoder *decoder, struct st_call *call);

@@ -66,10 +66,17 @@ void st_decode_args(struct st_decoder *decoder, const struct st_record *head)
 	decoder->out_of_memory |= !thread;
 	if (!thread)
 		return;
-	if (head->flags & ST_ARGS_FIRST)
+	if (head->flags & ST_PIECE_FIRST)
 		thread->arguments.size = 0;
-	thread->arguments_cut = head->flags & ST_ARGS_CUT;
+	thread->arguments_cut = head->flags & ST_PIECE_CUT;
 	st_buf_add(&thread->arguments, head + 1, head->size - sizeof *head);
+}
+
+static void forget_program(struct st_decoder *decoder, struct st_process *process, uint64_t time)
+{
+	st_streams_abandon(decoder, process, time);
+	if (process && decoder->stacks)
+		st_jit_symbols_forget(&decoder->stacks->jit, process->pid);
 }
 
 // The record's thread, joined to its process. `*known` says whether we had that process already.
@@ -79,8 +86,10 @@ static struct st_thread *meet(struct st_decoder *decoder, const struct st_task_r
 	struct st_process *process = st_tasks_process(&decoder->tasks, record->pid);
 	bool born = record->head.type == ST_RECORD_FORKED && record->head.tid == record->pid;
 	*known = process && !born && process->birth == record->birth;
-	if (!*known)
+	if (!*known) {
+		forget_program(decoder, process, record->head.time);
 		process = st_tasks_add_process(&decoder->tasks, record->pid);
+	}
 	struct st_thread *thread =
 		process ? st_tasks_obtain_thread(&decoder->tasks, record->head.tid) : NULL;
 	decoder->out_of_memory |= !thread;
@@ -108,7 +117,8 @@ void st_decode_found(struct st_decoder *decoder, const struct st_record *head)
 	struct st_str arguments = st_buf_view(&thread->process->arguments);
 	set_name(thread->process, record->comm, st_str_split(&arguments, '\0'));
 	struct st_known_process process = { record->pid, record->ppid,
-					    st_buf_view(&thread->process->name) };
+					    st_buf_view(&thread->process->name),
+					    head->flags & ST_TASK_BACKGROUND };
 	if (!known)
 		decoder->consumer->process(decoder->consumer, &process);
 }
@@ -138,14 +148,15 @@ void st_decode_forked(struct st_decoder *decoder, const struct st_record *head)
 		inherit(thread->process, caller->process);
 	else if (!known)
 		set_name(thread->process, record->comm, ST_STR(""));
-	if (head->tid == record->pid) {
+	bool new_process = head->tid == record->pid;
+	if (new_process)
 		begin_process_event(decoder, thread->process, head->tid,
 				    st_thread_object(caller, record->cwd_slot));
-		st_event_emit(decoder, ST_SCHEMA(PROCESS_START), head->time);
-	} else {
+	else
 		st_event_begin(decoder, thread->process, head->tid);
-		st_event_emit(decoder, ST_SCHEMA(THREAD_START), head->time);
-	}
+	decoder->stack_owner = record->caller;
+	st_event_emit(decoder, new_process ? ST_SCHEMA(PROCESS_START) : ST_SCHEMA(THREAD_START),
+		      head->time);
 }
 
 static void stop_thread(struct st_decoder *decoder, struct st_thread *thread, struct st_str name,
@@ -195,6 +206,8 @@ void st_decode_execed(struct st_decoder *decoder, const struct st_record *head)
 	take_arguments(thread->process, thread);
 	set_name(thread->process, record->comm, ST_TAIL(record));
 	thread->process->images.size = 0;
+	if (decoder->stacks)
+		st_jit_symbols_forget(&decoder->stacks->jit, record->pid);
 	if (head->flags & ST_TASK_LAUNCHED) {
 		begin_process_event(decoder, thread->process, head->tid,
 				    st_thread_object(thread, record->cwd_slot));
@@ -207,6 +220,7 @@ static void stop_process(struct st_decoder *decoder, struct st_process *process,
 			 const struct st_exit_record *record)
 {
 	int status = (int)record->status;
+	forget_program(decoder, process, record->head.time);
 	// Threads that end together can report in any order.
 	while (!LIST_EMPTY(&process->threads))
 		stop_thread(decoder, LIST_FIRST(&process->threads), ST_STR(""), record->head.time);

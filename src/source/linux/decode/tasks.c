@@ -1,5 +1,9 @@
 #include "source/linux/decode/tasks.h"
 
+#include "source/linux/decode/stacks.h"
+
+#include <stdlib.h>
+
 struct st_thread *st_tasks_look_up_thread(struct st_tasks *tasks, uint32_t tid)
 {
 	return tasks->recent = st_map_find(&tasks->threads, ST_BYTES(tid));
@@ -19,6 +23,12 @@ static void release_thread(void *value)
 	for (size_t i = 0; i < ST_SLOT_COUNT; i++)
 		st_buf_free(&thread->slots[i].name);
 	st_buf_free(&thread->arguments);
+	st_buf_free(&thread->data);
+	if (thread->stack) {
+		st_buf_free(&thread->stack->bytes);
+		st_buf_free(&thread->stack->kernel);
+		free(thread->stack);
+	}
 }
 
 void st_thread_join(struct st_thread *thread, struct st_process *process)

@@ -12,6 +12,7 @@
 struct st_image {
 	uint64_t base, code; // `code` is where its executable part starts
 	size_t path_size;
+	struct st_module *module; // only where stacks are wanted
 };
 
 struct st_process {
@@ -21,6 +22,7 @@ struct st_process {
 	struct st_buf name, arguments;
 	struct st_buf images; // struct st_image, each followed by its padded path
 	LIST_HEAD(, st_thread) threads;
+	LIST_HEAD(, st_stream) streams;
 	struct st_process **grave;
 };
 
@@ -32,6 +34,11 @@ struct st_thread {
 	// Gathered for the next exec or introduction.
 	struct st_buf arguments;
 	bool arguments_cut;
+	// What the next call moved, if it has this time.
+	struct st_buf data;
+	uint64_t data_time;
+	bool writing;		     // it counts among its stream's writers
+	struct st_stack_copy *stack; // only where stacks are wanted
 	// The latest mapping of the start of a file, which is where a library's base is.
 	struct {
 		uint64_t inode, start, end;
@@ -63,6 +70,10 @@ struct st_process *st_tasks_process(const struct st_tasks *tasks, uint32_t pid);
 struct st_process *st_tasks_add_process(struct st_tasks *tasks, uint32_t pid);
 void st_tasks_bury(struct st_tasks *tasks, struct st_process *process);
 void st_tasks_free(struct st_tasks *tasks);
+
+// The process's next image, or its first for NULL.
+const struct st_image *st_image_after(const struct st_process *process,
+				      const struct st_image *image);
 
 static inline const struct st_object *st_thread_object(const struct st_thread *thread, uint8_t slot)
 {

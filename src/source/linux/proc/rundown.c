@@ -38,7 +38,7 @@ bool st_rundown_task(struct st_task_record *record, struct st_record head,
 void st_rundown_arguments(struct st_buf *out, struct st_record head, struct st_buf *scratch)
 {
 	bool whole = st_proc_read(st_proc_path(head.tid, "cmdline"), scratch);
-	st_record_add_args(out, head, st_buf_view(scratch), !whole);
+	st_record_add_pieces(out, ST_RECORD_ARGS, head, st_buf_view(scratch), !whole);
 }
 
 bool st_rundown_introduce(struct st_buf *out, struct st_record head, struct st_proc_status *status,
@@ -48,6 +48,7 @@ bool st_rundown_introduce(struct st_buf *out, struct st_record head, struct st_p
 	if (!st_rundown_task(&record, st_record_head(ST_RECORD_FOUND, 0, head.tid, head.time),
 			     status, scratch))
 		return false;
+	record.head.flags = head.flags;
 	st_rundown_arguments(out, head, scratch);
 	st_record_add(out, &record.head, ST_STR(""));
 	return true;
@@ -122,7 +123,8 @@ void st_rundown_images(struct st_buf *out, struct st_record head, uint32_t pid,
 	st_buf_free(&maps);
 }
 
-void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool images)
+void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool images,
+		       bool background)
 {
 	struct st_buf pids = { 0 };
 	struct st_probe probe = { 0 };
@@ -130,13 +132,16 @@ void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool
 	uint32_t self = (uint32_t)getpid();
 	st_proc_family(root, descendants, &pids);
 	ST_EACH_ID(pid, &pids) {
-		struct st_record head = { .flags = ST_IMAGE_EARLIER, .tid = *pid };
+		struct st_record head = { .flags = background ? ST_TASK_BACKGROUND : 0,
+					  .tid = *pid };
 		size_t start = out->size;
 		if (!st_rundown_introduce(out, head, &status, &probe.scratch) || *pid == self ||
 		    status.ppid == self || status.ended)
 			out->size = start;
 		else if (images)
-			st_rundown_images(out, head, *pid, &probe);
+			st_rundown_images(
+				out, (struct st_record){ .flags = ST_IMAGE_EARLIER, .tid = *pid },
+				*pid, &probe);
 	}
 	st_probe_free(&probe);
 	st_buf_free(&pids);

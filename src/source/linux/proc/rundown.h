@@ -18,4 +18,5 @@ bool st_rundown_introduce(struct st_buf *out, struct st_record head, struct st_p
 void st_rundown_name(struct st_buf *out, struct st_record head, struct st_probe *probe,
 		     uint32_t slot);
 // Introduces the processes of st_proc_family, less systrail's own, and the images that they have.
-void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool images);
+void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool images,
+		       bool background);

@@ -12,8 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ENTRIES_SIZE (ST_ENTRIES * sizeof(struct st_entry))
-
 static const struct {
 	const char *name;
 	enum st_special_call special;
@@ -69,10 +67,16 @@ static enum st_drained drain(struct st_backend *backend, struct st_backlog *back
 static struct st_entry entry(struct st_backend *backend, uint32_t tid)
 {
 	const struct ptrace_backend *self = (struct ptrace_backend *)backend;
-	struct st_entry found = self->setup.entries[tid % ST_ENTRIES];
+	struct st_entry found = self->setup.shared->entries[tid % ST_ENTRIES];
 	// Under the filter we see few calls, so an empty entry says nothing about when one began.
 	found.tid = found.tid || !self->setup.launched ? found.tid : ST_NO_ID;
 	return found;
+}
+
+static void ignore_socket(struct st_backend *backend, uint64_t inode)
+{
+	((struct ptrace_backend *)backend)->setup.shared->ignored[inode % ST_IGNORED_SOCKETS] =
+		inode;
 }
 
 static void halt(struct st_backend *backend, struct st_trace_report *report)
@@ -92,8 +96,8 @@ static void close_backend(struct st_backend *backend)
 		kill(self->tracer, ST_TRACER_HALT);
 		TEMP_FAILURE_RETRY(waitpid(self->tracer, NULL, self->setup.launched ? WNOHANG : 0));
 	}
-	if (self->setup.entries != MAP_FAILED)
-		munmap(self->setup.entries, ENTRIES_SIZE);
+	if (self->setup.shared != MAP_FAILED)
+		munmap(self->setup.shared, sizeof(struct st_tracer_shared));
 	st_buf_free(&self->filter);
 	free(self);
 }
@@ -102,11 +106,12 @@ static bool set_up(struct ptrace_backend *self, const struct st_trace_options *o
 		   struct st_error *error)
 {
 	struct st_tracer_setup *setup = &self->setup;
-	setup->entries =
-		mmap(NULL, ENTRIES_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	setup->shared = mmap(NULL, sizeof(struct st_tracer_shared), PROT_READ | PROT_WRITE,
+			     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	setup->launched = options->command;
 	setup->follow_children = options->follow_children;
-	setup->want_images = options->handlers & ST_HANDLER_IMAGE;
+	setup->want_images = options->handlers & ST_HANDLER_IMAGE || options->stacks;
+	setup->want_stacks = options->stacks;
 	for (uint32_t call = 0; call < ST_CALL_COUNT; call++)
 		for (size_t i = 0; i < ST_COUNT(special_calls); i++)
 			if (st_call_is(setup->calls, call, special_calls[i].name))
@@ -116,7 +121,7 @@ static bool set_up(struct ptrace_backend *self, const struct st_trace_options *o
 		return st_fail(
 			error, ENOENT,
 			"ptrace needs a /proc of this pid namespace; mount one, as unshare --mount-proc does");
-	return (setup->entries != MAP_FAILED && !self->filter.failed) || st_fail_memory(error);
+	return (setup->shared != MAP_FAILED && !self->filter.failed) || st_fail_memory(error);
 }
 
 struct st_backend *st_ptrace_open(const struct st_trace_options *options,
@@ -127,8 +132,15 @@ struct st_backend *st_ptrace_open(const struct st_trace_options *options,
 		st_fail_memory(error);
 		return NULL;
 	}
-	self->backend = (struct st_backend){ "ptrace",	   -1,	 follow,	drain,
-					     entry,	   halt, close_backend, st_seccomp_install,
+	self->backend = (struct st_backend){ "ptrace",
+					     -1,
+					     follow,
+					     drain,
+					     entry,
+					     ignore_socket,
+					     halt,
+					     close_backend,
+					     st_seccomp_install,
 					     &self->filter };
 	self->setup.calls = calls;
 	if (set_up(self, options, error))

@@ -38,8 +38,10 @@ int st_tracee_name(struct st_tracer *tracer, struct st_tracee *tracee, struct st
 	uint8_t kind = probe->record.kind;
 	bool settled = kind == ST_OBJECT_TCP ? probe->endpoints.remote_port
 					     : kind != ST_OBJECT_UDP && kind != ST_OBJECT_UNIX;
-	*state = (struct st_slot_state){ fingerprint, probe->record.inode, kind, probe->seekable,
-					 settled,     tracer->bindings };
+	*state = (struct st_slot_state){
+		fingerprint, probe->record.inode, kind, st_tracer_hearing(tracer), probe->seekable,
+		settled,     tracer->bindings
+	};
 	return kind;
 }
 
@@ -106,15 +108,16 @@ static bool begin_call(struct st_tracer *tracer, struct st_tracee *tracee,
 	int first = st_opens_by_path(plan) ? ST_NOTHING_THERE : collect_operand(tracer, tracee, 0);
 	if (!st_call_is_wanted(plan, first, collect_operand(tracer, tracee, 1)))
 		return false;
-	if (first == ST_OBJECT_TCP && plan->sequel == ST_THEN_CLOSED)
+	if (first >= ST_OBJECT_UNIX && first <= ST_OBJECT_UDP && plan->sequel == ST_THEN_CLOSED)
 		st_tracee_before_close(tracer, tracee);
+	st_tracee_announce_write(tracer, tracee, plan);
 	return true;
 }
 
 static void note_entry(const struct st_tracer_setup *setup, struct st_tracee *tracee)
 {
 	const struct st_call_record *call = &tracee->call;
-	struct st_entry *entry = &setup->entries[tracee->tid % ST_ENTRIES];
+	struct st_entry *entry = &setup->shared->entries[tracee->tid % ST_ENTRIES];
 	if (setup->specials[call->call] != ST_RESTARTS &&
 	    !(tracee->resuming && entry->call == call->call))
 		*entry = (struct st_entry){ call->head.time, tracee->tid, call->call };
@@ -166,9 +169,11 @@ static void add_item(struct st_tracer *tracer, struct st_call_record *call,
 	}
 }
 
-static void send_call(struct st_tracer *tracer, struct st_call_record *call,
+static void send_call(struct st_tracer *tracer, struct st_tracee *tracee,
 		      const struct st_call_plan *plan)
 {
+	struct st_call_record *call = &tracee->call;
+	st_tracee_send_data(tracer, tracee, plan);
 	tracer->items.size = 0;
 	add_item(tracer, call, &plan->items[0], 0);
 	call->item_size = (uint16_t)tracer->items.size;
@@ -189,7 +194,8 @@ static void send_exec_arguments(struct st_tracer *tracer, struct st_call_record 
 			arguments->size < MAX_ARGUMENTS_SIZE;
 		st_buf_add(arguments, "", whole);
 	}
-	st_record_add_args(&tracer->out, call->head, st_buf_view(arguments), !whole);
+	st_record_add_pieces(&tracer->out, ST_RECORD_ARGS, call->head, st_buf_view(arguments),
+			     !whole);
 }
 
 // A send gives a socket an address only if it had none, and a connected one has.
@@ -231,18 +237,19 @@ static void finish_call(struct st_tracer *tracer, struct st_tracee *tracee)
 {
 	struct st_call_record *call = &tracee->call;
 	const struct st_call_plan *plan = plan_of(tracer, tracee);
+	st_tracee_send_stack(tracer, tracee, call->head.time, true);
 	collect_sequel(tracer, tracee, plan);
 	if (call->slots[0] != ST_NO_SLOT && tracee->slots[call->slots[0]].kind == ST_OBJECT_TCP &&
 	    plan->sequel != ST_THEN_CLOSED)
 		st_tracee_check_connecting(tracer, tracee,
 					   call->result < 0 ? (int)-call->result : 0);
 	if (plan->sequel != ST_THEN_MESSAGES || call->result <= 0) {
-		send_call(tracer, call, plan);
+		send_call(tracer, tracee, plan);
 		return;
 	}
 	for (int64_t count = ST_MIN(call->result, ST_MAX_MESSAGES); count; count--) {
 		st_take_message(call, plan);
-		send_call(tracer, call, plan);
+		send_call(tracer, tracee, plan);
 		st_pass_message(call, plan);
 	}
 }

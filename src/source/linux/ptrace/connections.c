@@ -67,11 +67,13 @@ void st_tracee_before_close(struct st_tracer *tracer, struct st_tracee *tracee)
 		       state == TCP_SYN_SENT ? ECANCELED
 		       : state == TCP_CLOSE  ? take_error(copy)
 					     : 0);
-	if (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT)
-		tracee->call.head.flags |= ST_CALL_DISCONNECTS;
+	bool live = tracer->probe.record.kind == ST_OBJECT_TCP &&
+		    (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT);
+	// Unless we find otherwise, we take it for the last descriptor.
+	tracee->call.head.flags |= ST_CALL_RELEASES | (live ? ST_CALL_DISCONNECTS : 0);
 	// Whoever closes a lingering socket last has to wait, and that must not be us.
 	getsockopt(copy, SOL_SOCKET, SO_LINGER, &linger, &(socklen_t){ sizeof linger });
-	if (tracee->call.head.flags & ST_CALL_DISCONNECTS && !(linger.l_onoff && linger.l_linger))
+	if (!linger.l_onoff || !linger.l_linger)
 		tracee->closing = copy;
 	else if (copy >= 0)
 		close(copy);
@@ -89,6 +91,6 @@ void st_tracee_after_close(struct st_tracer *tracer, struct st_tracee *tracee)
 	tracee->closing = -1;
 	st_proc_read(st_proc_path((uint32_t)getpid(), "fdinfo/%d", watch), &tracer->scratch);
 	if (st_proc_number(&tracer->scratch, "tfd", 10, ST_UNKNOWN) != ST_UNKNOWN)
-		tracee->call.head.flags &= (uint8_t)~ST_CALL_DISCONNECTS;
+		tracee->call.head.flags &= (uint8_t) ~(ST_CALL_DISCONNECTS | ST_CALL_RELEASES);
 	close(watch);
 }

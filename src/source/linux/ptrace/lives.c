@@ -53,6 +53,8 @@ struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid,
 	    status.ended || status.tracer != (uint32_t)getpid())
 		return NULL; // it stopped before its parent did, and has come and gone
 	bool thread = status.pid != tid;
+	if (caller && caller->mode == ST_TRACEE_TRACED)
+		st_tracee_send_stack(tracer, caller, record.head.time, true);
 	caller = caller ? caller : st_tracer_find(tracer, thread ? status.pid : status.ppid);
 	bool watched = !caller || caller->mode == ST_TRACEE_TRACED;
 	bool traced = watched && (thread || tracer->setup->follow_children);
@@ -138,6 +140,7 @@ static void record_exec(struct st_tracer *tracer, struct st_tracee *tracee, uint
 	if (tracer->setup->want_images)
 		st_rundown_images(&tracer->out, head, tracee->pid, &tracer->probe);
 	tracee->slots[ST_SLOT_SPARE].fingerprint = 0;
+	tracee->first_stack = tracee->vdso = 0;
 	tracee->mode = ST_TRACEE_TRACED;
 }
 
@@ -159,12 +162,14 @@ struct st_tracee *st_tracer_exec(struct st_tracer *tracer, uint32_t tid, uint32_
 	return tracee;
 }
 
-void st_tracee_signal(struct st_tracer *tracer, const struct st_tracee *tracee, int signal,
+void st_tracee_signal(struct st_tracer *tracer, struct st_tracee *tracee, int signal,
 		      uint32_t sender)
 {
 	struct st_signal_record record = { st_record_head(ST_RECORD_SIGNAL, sizeof record,
 							  tracee->tid, st_record_time()),
 					   tracee->pid, (uint32_t)signal, sender, "" };
+	if (st_signal_is_own_doing(signal))
+		st_tracee_send_stack(tracer, tracee, record.head.time, sender);
 	st_record_add(&tracer->out, &record.head, ST_STR(""));
 }
 

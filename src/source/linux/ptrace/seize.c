@@ -29,7 +29,7 @@ static void note_interrupted_call(struct st_tracer *tracer, struct st_tracee *tr
 	if (tracee->resuming && st_call_is_32_bit(call.call))
 		st_normalise_32_bit_call(&call, tracer->setup->calls->plans);
 	if (tracee->resuming)
-		tracer->setup->entries[tracee->tid % ST_ENTRIES] =
+		tracer->setup->shared->entries[tracee->tid % ST_ENTRIES] =
 			(struct st_entry){ 0, tracee->tid, call.call };
 }
 

@@ -86,7 +86,7 @@ static void on_call(struct st_tracer *tracer, struct st_tracee *tracee)
 }
 
 // The sender's pid is as the receiver's namespace has it.
-static void on_signal(struct st_tracer *tracer, const struct st_tracee *tracee, int signal)
+static void on_signal(struct st_tracer *tracer, struct st_tracee *tracee, int signal)
 {
 	siginfo_t info = { 0 };
 	if (!is_traced(tracer, tracee) || ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) < 0)

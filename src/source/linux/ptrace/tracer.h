@@ -21,13 +21,21 @@ enum st_special_call {
 	ST_RESTARTS,
 };
 
+#define ST_IGNORED_SOCKETS 4096
+
+// Memory that systrail and the tracer both have.
+struct st_tracer_shared {
+	struct st_entry entries[ST_ENTRIES];
+	_Atomic uint64_t ignored[ST_IGNORED_SOCKETS]; // inodes, each at its own remainder
+};
+
 struct st_tracer_setup {
 	const struct st_calls *calls;
 	uint8_t specials[ST_CALL_COUNT]; // enum st_special_call
 	uint32_t target;
-	bool launched, follow_children, want_images;
-	int channel;		  // takes an errno for the start, and then whole records
-	struct st_entry *entries; // shared with systrail
+	bool launched, follow_children, want_images, want_stacks;
+	int channel; // takes an errno for the start, and then whole records
+	struct st_tracer_shared *shared;
 };
 
 // Never returns.
@@ -41,7 +49,7 @@ enum st_tracee_mode {
 
 struct st_slot_state {
 	uint64_t fingerprint, inode;
-	uint8_t kind;
+	uint8_t kind, hearing;
 	bool seekable;
 	bool settled;	   // a socket whose addresses can no longer change
 	uint64_t bindings; // the tracer's count when this was filled
@@ -57,6 +65,7 @@ struct st_tracee {
 	struct st_slot_state slots[ST_SLOT_COUNT];
 	int closing; // our copy of the connection that it is closing, or -1
 	char comm[ST_COMM_SIZE];
+	uint64_t vdso, first_stack; // 0 until a stack is wanted
 	// Read before an exec wipes them.
 	struct st_buf exec_name;
 	size_t exec_argument_count;
@@ -66,6 +75,7 @@ struct st_tracer {
 	const struct st_tracer_setup *setup;
 	struct st_map tracees;
 	struct st_map connecting; // by socket inode: the thread that began
+	struct st_map interests;  // struct st_interest, by socket inode
 	// Counted so that a slot's name can be told to be stale.
 	uint64_t bindings, root_changes;
 	bool halted, warned_of_uring;
@@ -83,6 +93,16 @@ void st_tracee_enter(struct st_tracer *tracer, struct st_tracee *tracee,
 		     const struct __ptrace_syscall_info *info);
 void st_tracee_leave(struct st_tracer *tracer, struct st_tracee *tracee, int64_t result);
 
+// The enum st_hearing of what the probe has just described.
+uint8_t st_tracer_hearing(const struct st_tracer *tracer);
+void st_tracee_announce_write(struct st_tracer *tracer, struct st_tracee *tracee,
+			      const struct st_call_plan *plan);
+void st_tracee_send_data(struct st_tracer *tracer, struct st_tracee *tracee,
+			 const struct st_call_plan *plan);
+// For the thread's record with that time, if stacks are wanted.
+void st_tracee_send_stack(struct st_tracer *tracer, struct st_tracee *tracee, uint64_t time,
+			  bool in_call);
+
 // Connections: ptrace sees only calls, so what happens between them is inferred at the next one.
 void st_tracee_before_close(struct st_tracer *tracer, struct st_tracee *tracee);
 void st_tracee_after_close(struct st_tracer *tracer, struct st_tracee *tracee);
@@ -99,7 +119,7 @@ struct st_tracee *st_tracer_meet_child(struct st_tracer *tracer, uint32_t tid,
 void st_tracee_before_exec(struct st_tracee *tracee, const struct st_call_plan *plan);
 // `tid` is the thread's id now, and `former` what it was before. Returns the thread.
 struct st_tracee *st_tracer_exec(struct st_tracer *tracer, uint32_t tid, uint32_t former);
-void st_tracee_signal(struct st_tracer *tracer, const struct st_tracee *tracee, int signal,
+void st_tracee_signal(struct st_tracer *tracer, struct st_tracee *tracee, int signal,
 		      uint32_t sender);
 void st_tracee_exit(struct st_tracer *tracer, struct st_tracee *tracee, int status);
 

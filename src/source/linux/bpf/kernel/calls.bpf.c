@@ -1,23 +1,6 @@
 // System calls, each collected as its plan says.
 
 #define MAX_EXEC_ARGS (1 << 20)
-#define PLANS ((const struct st_call_plan *)config.plans)
-
-ST_COLLECTING bool st_read_caller(const struct st_call_record *call, void *to, uint64_t size,
-				  uint64_t address)
-{
-	return bpf_probe_read_user(to, (uint32_t)size, (void *)address) == 0;
-}
-
-ST_COLLECTING uint64_t *st_argument(struct st_call_record *call, uint32_t index)
-{
-	return &call->args[at_most(index, ST_CALL_ARGS - 1)];
-}
-
-static __always_inline const struct st_call_plan *plan_of(const struct st_task_state *state)
-{
-	return st_plan_of(PLANS, state->call.call);
-}
 
 __noinline int normalise_32_bit_call(struct st_task_state *state)
 {
@@ -73,12 +56,14 @@ static __always_inline void note_position(struct st_call_record *call,
 		moved && plan->position >= ST_POSITION_POINTER ? ST_UNKNOWN : position;
 }
 
-static __always_inline bool close_disconnects(struct file *file)
+static __always_inline uint8_t effects_of_close(struct file *file, int kind)
 {
 	uint8_t tcp_state = GET(sock_of(file), __sk_common.skc_state);
 	bool last = bpf_core_field_exists(file->f_ref) ? peek(&file->f_ref) == 0
 						       : peek(&file->f_count) == 1;
-	return last && (tcp_state == BPF_TCP_ESTABLISHED || tcp_state == BPF_TCP_CLOSE_WAIT);
+	bool live = kind == ST_OBJECT_TCP &&
+		    (tcp_state == BPF_TCP_ESTABLISHED || tcp_state == BPF_TCP_CLOSE_WAIT);
+	return last ? ST_CALL_RELEASES | (live ? ST_CALL_DISCONNECTS : 0) : 0;
 }
 
 // Names an operand and notes its position. Returns its kind.
@@ -100,9 +85,9 @@ static __always_inline int collect_operand_inline(struct st_task_state *state, u
 	if (plan->position)
 		note_position(&state->call, plan, file,
 			      state->call.result > 0 ? (uint64_t)state->call.result : 0);
-	if (kind == ST_OBJECT_TCP && plan_of(state)->sequel == ST_THEN_CLOSED &&
-	    close_disconnects(file))
-		state->call.head.flags |= ST_CALL_DISCONNECTS;
+	if (kind >= ST_OBJECT_UNIX && kind <= ST_OBJECT_UDP &&
+	    plan_of(state)->sequel == ST_THEN_CLOSED)
+		state->call.head.flags |= effects_of_close(file, kind);
 	return kind;
 }
 
@@ -159,6 +144,9 @@ int BPF_PROG(on_enter, struct pt_regs *regs)
 	note_entry(&state->call);
 	state->phase = state->mode == ST_MODE_ARMED ? ST_PHASE_SKIPPING
 						    : (uint8_t)begin_call(state, ON_ENTER, true);
+	if (state->phase == ST_PHASE_COLLECTING && plan_of(state)->data.written &&
+	    is_heard(state, plan_of(state)))
+		announce_write(state, task);
 	return 0;
 }
 
@@ -215,6 +203,8 @@ __noinline int send_call_with_items(struct st_task_state *state, uint32_t progra
 static __always_inline bool send_call(struct st_task_state *state, uint32_t program)
 {
 	const struct st_call_plan *plan = plan_of(state);
+	if (is_heard(state, plan))
+		send_data(state);
 	if (state->call.head.flags & ST_CALL_UNCOVERED ||
 	    !(plan->items[0].kind | plan->items[1].kind))
 		return write_record(&state->call, sizeof state->call);
@@ -225,6 +215,8 @@ static long send_message(uint32_t index, struct st_task_state **context)
 {
 	struct st_task_state *state = *context;
 	st_take_message(&state->call, plan_of(state));
+	if (is_heard(state, plan_of(state)))
+		send_data(state);
 	if (!send_call_with_items(state, ON_EXIT))
 		count_loss();
 	st_pass_message(&state->call, plan_of(state));
@@ -238,18 +230,17 @@ static long copy_exec_arg(uint32_t turn, struct args_copy *copy)
 	uint64_t word = st_word_size(&copy->state->call);
 	uint64_t string = st_read_number(&copy->state->call, copy->start + scratch->index * word,
 					 word, ST_UNKNOWN);
-	char *end =
-		scratch->out.bytes + sizeof scratch->out.head + at_most(scratch->at, ST_ARGS_PIECE);
-	long size = string ? read_user_string(end, ST_ARGS_PIECE / 2, string + scratch->offset) : 0;
-	bool unfinished = size == ST_ARGS_PIECE / 2;
+	char *end = scratch->out.bytes + sizeof scratch->out.head + at_most(scratch->at, ST_PIECE);
+	long size = string ? read_user_string(end, ST_PIECE / 2, string + scratch->offset) : 0;
+	bool unfinished = size == ST_PIECE / 2;
 	(void)turn;
 	scratch->at += size > 0 ? (uint32_t)size - unfinished : 0;
 	scratch->offset = unfinished ? scratch->offset + (uint64_t)size - 1 : 0;
 	scratch->index += !unfinished;
-	if (size > 0 && scratch->at <= ST_ARGS_PIECE / 2)
+	if (size > 0 && scratch->at <= ST_PIECE / 2)
 		return 0;
 	bool sent = send_args_piece(copy, scratch->at,
-				    scratch->out.head.flags | (size < 0 ? ST_ARGS_CUT : 0));
+				    scratch->out.head.flags | (size < 0 ? ST_PIECE_CUT : 0));
 	scratch->at = 0;
 	scratch->out.head.flags = 0;
 	return !sent || size <= 0;
@@ -262,7 +253,7 @@ __noinline int send_exec_args(struct st_task_state *state, uint64_t argv)
 		return false;
 	copy.scratch->at = copy.scratch->index = 0;
 	copy.scratch->offset = 0;
-	copy.scratch->out.head.flags = ST_ARGS_FIRST;
+	copy.scratch->out.head.flags = ST_PIECE_FIRST;
 	bpf_loop(MAX_EXEC_ARGS, copy_exec_arg, &copy, 0);
 	return !copy.lost;
 }
@@ -313,6 +304,9 @@ static __always_inline bool finish_call(struct st_task_state *state)
 	state->call.head.size = sizeof state->call;
 	if (!introduce(state, ON_EXIT))
 		return false;
+	if (config.want_stacks)
+		send_stack(ON_EXIT, state->call.head.tid, state->call.head.time,
+			   ST_REGISTERS_IN_CALL);
 	int result = sequel > ST_THEN_CLOSED ? collect_sequel(state) : SEQUEL_COLLECTED;
 	return result == SEQUEL_COLLECTED ? send_call(state, ON_EXIT) : result;
 }

@@ -22,10 +22,10 @@ static __always_inline bool send_args_piece(struct args_copy *copy, uint32_t siz
 
 static long copy_args_piece(uint32_t index, struct args_copy *copy)
 {
-	uint64_t start = copy->start + (uint64_t)index * ST_ARGS_PIECE;
-	uint64_t size = at_most(copy->end - start, ST_ARGS_PIECE);
+	uint64_t start = copy->start + (uint64_t)index * ST_PIECE;
+	uint64_t size = at_most(copy->end - start, ST_PIECE);
 	bool cut = size && bpf_probe_read_user(&copy->scratch->out.head + 1, size, (void *)start);
-	uint8_t flags = (index ? 0 : ST_ARGS_FIRST) | (cut ? ST_ARGS_CUT : 0);
+	uint8_t flags = (index ? 0 : ST_PIECE_FIRST) | (cut ? ST_PIECE_CUT : 0);
 	return !send_args_piece(copy, cut ? 0 : (uint32_t)size, flags) || cut ||
 	       start + size >= copy->end;
 }
@@ -97,6 +97,9 @@ static __always_inline bool send_fork(struct st_task_state *parent, struct task_
 	if (!introduce(parent, ON_FORK))
 		return false;
 	int cwd = child->pid == parent->pid ? ST_NOTHING_THERE : name_cwd(parent, ON_FORK);
+	if (config.want_stacks && parent->mode == ST_MODE_TRACED)
+		send_stack(ON_FORK, parent->call.head.tid, parent->call.head.time,
+			   ST_REGISTERS_IN_CALL);
 	fill_task(&scratch->out.task, child, task, ST_RECORD_FORKED);
 	scratch->out.task.caller = parent->call.head.tid;
 	scratch->out.task.cwd_slot = slot_if_named(cwd, ST_SLOT_CWD);
@@ -291,6 +294,13 @@ int BPF_PROG(on_signal, int signal, struct kernel_siginfo *info, struct task_str
 	record.signal.signal = (uint32_t)signal;
 	record.signal.sender = is_sent_by_current(signal, info) ? process_id(current_task()) : 0;
 	bpf_probe_read_kernel(record.signal.comm, ST_COMM_SIZE, &GET(task, group_leader)->comm);
+	bool own_doing =
+		st_signal_is_own_doing(signal) && task->pid == bpf_get_current_task_btf()->pid;
+	if (!record.signal.sender)
+		send_kernel_stack(ctx, ON_SIGNAL, record.head);
+	if (config.want_stacks && own_doing)
+		send_stack(ON_SIGNAL, record.head.tid, record.head.time,
+			   record.signal.sender ? ST_REGISTERS_IN_CALL : 0);
 	if (!send_small(&record))
 		count_loss();
 	return 0;

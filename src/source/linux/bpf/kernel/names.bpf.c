@@ -181,7 +181,13 @@ __noinline int send_name(struct st_task_state *state, struct subject *subject)
 	record->head.flags = subject->flags | (scratch->cut ? ST_NAME_CUT : 0);
 	if (!write_record(record, size))
 		return NAME_LOST;
-	state->fingerprints[at_most(subject->slot, ST_SLOT_COUNT - 1)] = subject->fingerprint;
+	uint64_t slot = at_most(subject->slot, ST_SLOT_COUNT - 1);
+	state->fingerprints[slot] = subject->fingerprint;
+	state->hearing[slot] =
+		subject->kind >= ST_OBJECT_UNIX
+			? st_hearing_of_socket(LISTENING, subject->kind, &subject->endpoints)
+			: st_hearing_of_file(LISTENING, (void *)(record + 1),
+					     size - sizeof *record);
 	return subject->kind;
 }
 
@@ -294,6 +300,7 @@ __noinline int name_socket(struct st_task_state *state, uint32_t program, uint32
 	if (!state)
 		return NAME_LOST;
 	struct sock *sock = sock_of((void *)file);
+	state->socket = inode;
 	uint16_t family = GET(sock, __sk_common.skc_family);
 	struct subject subject = { .program = program,
 				   .slot = (uint8_t)slot,

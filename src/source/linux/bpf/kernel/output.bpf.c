@@ -41,6 +41,9 @@ enum program {
 	ON_TASK_EXIT,
 	ON_SUBMIT,
 	ON_COMPLETE,
+	ON_SIGNAL,
+	ON_TCP_STATE,
+	ON_RETRANSMIT,
 	PROGRAMS,
 };
 
@@ -50,6 +53,7 @@ struct large_record {
 		struct st_call_record call;
 		struct st_task_record task;
 		struct st_image_record image;
+		struct st_registers_record registers;
 		char bytes[2 * ST_RECORD_MAX]; // twice, so the verifier needs no sum of bounds
 	};
 };
@@ -118,6 +122,16 @@ static __always_inline bool write_record(void *record, uint64_t size)
 	return false;
 }
 
+static __always_inline uint64_t ring_usage(void)
+{
+	uint32_t index = bpf_get_smp_processor_id() % config.ring_count;
+#define QUERY_RING(number)                                     \
+	if (config.ring_count > (number) && index == (number)) \
+		return bpf_ringbuf_query(&ring##number, BPF_RB_AVAIL_DATA);
+	EACH_RING(QUERY_RING)
+	return 0;
+}
+
 // Functions that are not static are verified once each, not once for every path that calls them.
 // The price is that they must check their pointers, and that a return is slow on processors with
 // return thunks. So the usual path of a system call is inlined, and all else is called.
@@ -143,4 +157,20 @@ static __always_inline struct st_record head_of(const struct st_task_state *stat
 static __always_inline struct task_struct *current_task(void)
 {
 	return (struct task_struct *)bpf_get_current_task();
+}
+
+ST_COLLECTING bool st_read_caller(const struct st_call_record *call, void *to, uint64_t size,
+				  uint64_t address)
+{
+	return bpf_probe_read_user(to, (uint32_t)size, (void *)address) == 0;
+}
+
+ST_COLLECTING uint64_t *st_argument(struct st_call_record *call, uint32_t index)
+{
+	return &call->args[at_most(index, ST_CALL_ARGS - 1)];
+}
+
+static __always_inline const struct st_call_plan *plan_of(const struct st_task_state *state)
+{
+	return st_plan_of(PLANS, state->call.call);
 }

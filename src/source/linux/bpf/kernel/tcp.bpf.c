@@ -1,7 +1,8 @@
 // What happens to a traced connection outside any system call.
 
-static __always_inline void send_tcp_change(const struct connection_owner *owner, uint64_t sock,
-					    enum st_tcp_change change, uint32_t value)
+static __always_inline void send_tcp_change(void *context, const struct connection_owner *owner,
+					    uint64_t sock, enum st_tcp_change change,
+					    uint32_t value)
 {
 	struct small_record record = { 0 };
 	record.head = (struct st_record){ sizeof record.tcp, ST_RECORD_TCP, change, owner->tid,
@@ -10,6 +11,9 @@ static __always_inline void send_tcp_change(const struct connection_owner *owner
 	record.tcp.pid = owner->pid;
 	record.tcp.value = value;
 	read_endpoints(&record.tcp.endpoints, (void *)sock);
+	if (change != ST_TCP_SETTLED)
+		send_kernel_stack(context, change == ST_TCP_ABORTED ? ON_TCP_STATE : ON_RETRANSMIT,
+				  record.head);
 	if (!send_small(&record))
 		count_loss();
 }
@@ -37,13 +41,13 @@ int BPF_PROG(on_tcp_state, struct sock *changed, int before, int after)
 		return 0;
 	uint32_t error = (uint32_t)changed->sk_err;
 	if (before == BPF_TCP_SYN_SENT)
-		send_tcp_change(owner, sock, ST_TCP_SETTLED,
+		send_tcp_change(ctx, owner, sock, ST_TCP_SETTLED,
 				after != BPF_TCP_CLOSE ? 0
 				: error		       ? error
 						       : ECANCELED);
 	else if (after == BPF_TCP_CLOSE && error &&
 		 (before == BPF_TCP_ESTABLISHED || before == BPF_TCP_CLOSE_WAIT))
-		send_tcp_change(owner, sock, ST_TCP_ABORTED, error);
+		send_tcp_change(ctx, owner, sock, ST_TCP_ABORTED, error);
 	if (after == BPF_TCP_CLOSE)
 		bpf_map_delete_elem(&connections, &sock);
 	return 0;
@@ -55,6 +59,6 @@ int BPF_PROG(on_tcp_retransmit, struct sock *sender, struct sk_buff *segment)
 	uint64_t sock = address_of(sender);
 	struct connection_owner *owner = bpf_map_lookup_elem(&connections, &sock);
 	if (owner)
-		send_tcp_change(owner, sock, ST_TCP_RETRANSMITTED, GET(segment, len));
+		send_tcp_change(ctx, owner, sock, ST_TCP_RETRANSMITTED, GET(segment, len));
 	return 0;
 }

@@ -3,9 +3,11 @@
 #include "source/linux/bpf/kernel/types.h"
 
 #include "source/linux/bpf/config.h"
-#include "source/linux/collect.h"
+#include "source/linux/listen.h"
 
 const volatile struct st_bpf_config config;
+#define PLANS ((const struct st_call_plan *)config.plans)
+#define LISTENING ((const struct st_listening *)&config.listening)
 
 #include "source/linux/bpf/kernel/peek.h"
 
@@ -16,6 +18,8 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 #include "output.bpf.c"
 #include "names.bpf.c"
 #include "scope.bpf.c"
+#include "stacks.bpf.c"
+#include "data.bpf.c"
 #include "lives.bpf.c"
 #include "calls.bpf.c"
 #include "tcp.bpf.c"

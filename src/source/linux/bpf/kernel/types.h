@@ -84,7 +84,10 @@ struct fs_struct {
 };
 
 struct mm_struct {
-	unsigned long start_code, arg_start, arg_end;
+	struct {
+		void *vdso;
+	} context;
+	unsigned long start_stack, start_code, arg_start, arg_end;
 	struct file *exe_file;
 };
 
@@ -134,8 +137,16 @@ struct thread_info {
 	uint32_t status;
 };
 
+struct thread_struct {
+	unsigned long fsbase; // x86
+	struct {
+		unsigned long tp_value;
+	} uw; // arm64
+};
+
 struct task_struct {
 	struct thread_info thread_info;
+	struct thread_struct thread;
 	unsigned flags;
 	int exit_code;
 	int pid, tgid;
@@ -156,7 +167,8 @@ struct kernel_siginfo {
 
 #ifdef __TARGET_ARCH_x86
 struct pt_regs {
-	unsigned long bx, cx, dx, si, di, bp, r8, r9, r10, ip, sp, orig_ax;
+	unsigned long ax, bx, cx, dx, si, di, bp, r8, r9, r10, r11, r12, r13, r14, r15, ip, cs, sp,
+		orig_ax;
 };
 #else
 struct pt_regs {
@@ -276,6 +288,7 @@ enum {
 	PF_IO_WORKER = 0x00000010,
 	SIGNAL_GROUP_EXIT = 4,
 	TS_COMPAT = 2,
+	USER32_CS = 0x23,
 	TIF_32BIT = 22,
 	MAX_PID_NS_LEVEL = 32,
 };
