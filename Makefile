@@ -3,7 +3,7 @@ PYTHON = /usr/bin/python3
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 NEED = scripts/install-packages
 
-.PHONY: all demo test test-programs unit test-guests lint format bench install clean
+.PHONY: all arm64 demo test test-programs unit test-arm64 test-guests lint format bench install clean
 
 all: build/build.ninja
 	ninja -C build systrail
@@ -16,6 +16,14 @@ build/build.ninja:
 build/sanitize/build.ninja: | build/build.ninja
 	CC=clang meson setup build/sanitize -Dtests=true -Dfuzz=true -Db_sanitize=address,undefined \
 		-Db_lundef=false -Db_lto=false -Dwerror=true
+
+# The same program for arm64, cross-compiled.
+arm64: build/arm64/build.ninja
+	ninja -C build/arm64 systrail
+
+build/arm64/build.ninja:
+	$(NEED) build arm64
+	scripts/setup-arm64 build/arm64 -Dtests=true -Dwerror=true
 
 demo: all
 	build/systrail -c sh -c 'ls /etc/hostname /etc/no-such-file | wc -l'
@@ -31,9 +39,14 @@ unit: test-programs
 	meson test -C build/sanitize --print-errorlogs
 
 test: unit
-	$(AS_ROOT) $(PYTHON) -B -m pytest -q tests
+	$(AS_ROOT) $(PYTHON) -B -m pytest -q tests/live
 
-test-guests: test-programs
+test-arm64: arm64
+	$(NEED) test guests
+	ninja -C build/arm64 all tests/unit/built-samples
+	$(PYTHON) -B -m pytest -q tests/guest
+
+test-guests: test-programs test-arm64
 	$(NEED) guests
 	tests/guest/run $(PYTHON) -B -m pytest -q -m 'not native_speed' tests/live
 

@@ -18,9 +18,10 @@ foreach name : [
   test(name, executable(name, name + '.c', dependencies: [systrail_library, cmocka]))
 endforeach
 
+triplet = meson.is_cross_build() ? [host_machine.cpu_family() + '-linux-gnu'] : []
 samples = custom_target(
   output: 'built-samples',
-  command: [files('samples/build'), '@OUTPUT@'],
+  command: [files('samples/build'), '@OUTPUT@', triplet],
   depend_files: files('samples/arm64.s', 'samples/i386.s', 'samples/library.c'),
 )
 # These look for their own functions' names and lines, which link-time optimisation would change.
