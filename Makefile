@@ -3,7 +3,7 @@ PYTHON = /usr/bin/python3
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 NEED = scripts/install-packages
 
-.PHONY: all arm64 demo test test-programs unit test-arm64 test-guests lint format bench install clean
+.PHONY: all fuzz arm64 demo test test-programs unit test-arm64 test-guests lint format bench install clean
 
 all: build/build.ninja
 	ninja -C build systrail
@@ -49,6 +49,13 @@ test-arm64: arm64
 test-guests: test-programs test-arm64
 	$(NEED) guests
 	tests/guest/run $(PYTHON) -B -m pytest -q -m 'not native_speed' tests/live
+
+# FUZZ_SECONDS for each target.
+FUZZ_SECONDS = 60
+fuzz: unit
+	for target in $$(find build/sanitize/tests/fuzz -maxdepth 1 -type f -executable); do \
+		$$target -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/ || exit; \
+	done
 
 lint: test-programs
 	$(NEED) lint

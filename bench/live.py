@@ -174,7 +174,7 @@ def peak_mib(command: Command, folder: Path) -> float:
     """The kernel maps each ring twice, so this counts the rings twice."""
     time.sleep(0.2)
     process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-    return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    return float(os.wait4(process.pid, 0)[2].ru_maxrss) / 1024
 
 
 def memory(bench: Bench) -> None:

@@ -73,6 +73,7 @@ library_sources = files(
   'source/linux/ptrace/connections.c',
   'source/linux/ptrace/data.c',
   'source/linux/ptrace/lives.c',
+  'source/linux/ptrace/restarts.c',
   'source/linux/ptrace/seccomp_filter.c',
   'source/linux/ptrace/seize.c',
   'source/linux/ptrace/tracer.c',

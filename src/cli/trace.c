@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -85,14 +84,16 @@ static const struct st_option trace_options[] = {
 
 static struct st_trace *_Atomic running_trace;
 static struct st_pipeline *running_pipeline;
+static _Atomic int interrupted_by;
 
 // The first request ends the trace, the second stops printing its backlog, the third ends us.
-static void on_interrupt(void)
+static void on_interrupt(int number)
 {
 	static _Atomic int count;
 	int before = count++;
+	interrupted_by = number;
 	if (!running_trace || before >= 2)
-		_exit(ST_EXIT_SIGNAL_BASE + SIGINT);
+		_exit(ST_EXIT_SIGNAL_BASE + number);
 	running_pipeline->hurry = before > 0;
 	st_trace_interrupt(running_trace);
 }
@@ -208,9 +209,6 @@ static void print_what_is_left(const struct st_trace_report *report)
 		       children == 1 ? " was" : "es were");
 	if (report->running_count)
 		st_say("still running: %.*s", (int)report->running.size, report->running.data);
-	if (report->running_count && report->keeper)
-		st_say("systrail-keeper (%u) stays until they end; killing it kills them",
-		       report->keeper);
 	for (struct st_str rest = st_buf_view(&report->waiting); rest.size;) {
 		struct st_str line = st_str_split(&rest, '\n');
 		st_say("%.*s", (int)line.size, line.data);
@@ -251,11 +249,31 @@ static int status_of_failure(const struct st_error *error)
 		       : ST_EXIT_TRACING_FAILED;
 }
 
+static bool open_output(struct command *command, struct st_error *error)
+{
+	const struct st_pipeline *pipeline = &command->output.pipeline;
+	bool spared = st_output_open(&command->output, command->invoker, error) &&
+		      st_pipeline_spares(pipeline, "/dev/stdin", error);
+	for (char *const *word = command->options.command; spared && word && *word; word++)
+		spared = st_pipeline_spares(pipeline, *word, error);
+	return spared;
+}
+
+// A command that we leave running has not succeeded, which whoever interrupted us should know.
+static int status_of_target(const struct command *command, const struct st_trace_report *report)
+{
+	if (command->options.command && !report->target_ended && interrupted_by)
+		return ST_EXIT_SIGNAL_BASE + interrupted_by;
+	return WIFSIGNALED(report->wait_status)
+		       ? ST_EXIT_SIGNAL_BASE + WTERMSIG(report->wait_status)
+		       : WEXITSTATUS(report->wait_status);
+}
+
 static int run_opened(struct command *command, struct st_trace *trace)
 {
 	struct st_output *output = &command->output;
 	struct st_error error;
-	if (!st_output_open(output, command->invoker, &error)) {
+	if (!open_output(command, &error)) {
 		st_say("%s", error.message);
 		return ST_EXIT_ERROR;
 	}
@@ -277,9 +295,7 @@ static int run_opened(struct command *command, struct st_trace *trace)
 		return ST_EXIT_TRACING_FAILED;
 	if (!traced)
 		return status_of_failure(&error);
-	return WIFSIGNALED(report->wait_status)
-		       ? ST_EXIT_SIGNAL_BASE + WTERMSIG(report->wait_status)
-		       : WEXITSTATUS(report->wait_status);
+	return status_of_target(command, report);
 }
 
 static int run(struct command *command, const struct st_command_line *line)

@@ -20,6 +20,8 @@ bool st_file_open(struct st_file *file, const char *path, const struct st_user *
 // Empties the file and makes it private to its owner.
 bool st_file_claim(struct st_file *file, struct st_error *error);
 bool st_file_same(const struct st_file *a, const struct st_file *b);
+// Whether `path` led to the file before we opened it.
+bool st_file_was_at(const struct st_file *file, const char *path);
 // Writes everything. A signal ends the wait with EINTR if `give_up` is given and then true.
 bool st_file_write(struct st_file *file, struct st_str bytes, const _Atomic bool *give_up,
 		   struct st_error *error);

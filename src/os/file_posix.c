@@ -67,11 +67,23 @@ bool st_file_claim(struct st_file *file, struct st_error *error)
 	return true;
 }
 
+static bool is_same(const struct st_file *file, const struct stat *other)
+{
+	struct stat own;
+	return fstat(file->fd, &own) == 0 && S_ISREG(own.st_mode) && own.st_dev == other->st_dev &&
+	       own.st_ino == other->st_ino;
+}
+
 bool st_file_same(const struct st_file *a, const struct st_file *b)
 {
-	struct stat first, second;
-	return fstat(a->fd, &first) == 0 && fstat(b->fd, &second) == 0 && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	struct stat other;
+	return fstat(b->fd, &other) == 0 && is_same(a, &other);
+}
+
+bool st_file_was_at(const struct st_file *file, const char *path)
+{
+	struct stat other;
+	return !file->created && stat(path, &other) == 0 && is_same(file, &other);
 }
 
 static bool fail_writing(const struct st_file *file, struct st_error *error)

@@ -16,4 +16,6 @@ void st_os_host_name(char *name, size_t size);
 // Whether the descriptor is a terminal on which the user wants colour.
 bool st_os_wants_colour(int fd);
 // Calls `handler` on Ctrl-C and other requests to end. It must be async-signal-safe.
-void st_os_on_interrupt(void (*handler)(void));
+void st_os_on_interrupt(void (*handler)(int signal));
+// Makes sure that no file which we open takes the place of a closed standard stream.
+void st_os_reserve_streams(void);

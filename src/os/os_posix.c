@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
@@ -60,19 +61,19 @@ bool st_os_wants_colour(int fd)
 	return isatty(fd) && !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static void (*interrupt_handler)(void);
+static void (*interrupt_handler)(int signal);
 
 static void on_signal(int number)
 {
 	int saved = errno;
 	if (number != SIGPIPE && number != SIGXFSZ)
-		interrupt_handler();
+		interrupt_handler(number);
 	errno = saved;
 }
 
 // SIGPIPE and SIGXFSZ are caught so that a write fails instead. Ignoring them would do that too,
 // but a launched command would inherit it.
-void st_os_on_interrupt(void (*handler)(void))
+void st_os_on_interrupt(void (*handler)(int signal))
 {
 	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ };
 	struct sigaction action = { .sa_handler = on_signal }, inherited;
@@ -82,4 +83,13 @@ void st_os_on_interrupt(void (*handler)(void))
 		if (inherited.sa_handler != SIG_IGN)
 			sigaction(numbers[i], &action, NULL);
 	}
+}
+
+// The stand-ins refuse all use, and a launched command does not inherit them.
+void st_os_reserve_streams(void)
+{
+	int fd;
+	while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	close(fd);
 }

@@ -117,6 +117,19 @@ bool st_pipeline_add_file(struct st_pipeline *pipeline, const char *path,
 	return false;
 }
 
+bool st_pipeline_spares(const struct st_pipeline *pipeline, const char *path,
+			struct st_error *error)
+{
+	for (const struct st_sink *sink = pipeline->sinks;
+	     sink < pipeline->sinks + pipeline->sink_count; sink++)
+		if (sink->file.path && st_file_was_at(&sink->file, path))
+			return st_fail(
+				error, EEXIST,
+				"'%s' is an input too, so it is not overwritten; save under another name",
+				sink->file.path);
+	return true;
+}
+
 bool st_pipeline_begin(struct st_pipeline *pipeline, struct st_error *error)
 {
 	for (size_t i = 0; i < pipeline->sink_count; i++)

@@ -31,6 +31,9 @@ bool st_pipeline_add_stdout(struct st_pipeline *pipeline, const struct st_format
 // The format follows the extension. The file keeps its contents until st_pipeline_begin.
 bool st_pipeline_add_file(struct st_pipeline *pipeline, const char *path,
 			  const struct st_user *owner, struct st_error *error);
+// Fails if beginning would empty the file at `path`.
+bool st_pipeline_spares(const struct st_pipeline *pipeline, const char *path,
+			struct st_error *error);
 bool st_pipeline_begin(struct st_pipeline *pipeline, struct st_error *error);
 // The descriptors that the sinks write to, and then -1.
 void st_pipeline_descriptors(const struct st_pipeline *pipeline, int fds[ST_MAX_SINKS + 1]);

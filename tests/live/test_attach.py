@@ -1,6 +1,7 @@
 """Running processes."""
 
 import os
+import platform
 import re
 import shutil
 import signal
@@ -138,7 +139,7 @@ def test_a_stopped_process_stays_stopped(trace):
     target = trace.spawn("cat")
     target.send_signal(signal.SIGSTOP)
     wait_until(lambda: process_state(target.pid) == "T")
-    trace("--duration", "0.3", target.pid)
+    assert f"cat ({target.pid}) is stopped" in trace("--duration", "1", target.pid).stderr
     wait_until(lambda: process_state(target.pid) == "T")
     target.send_signal(signal.SIGCONT)
     assert target.communicate("alive")[0] == "alive"
@@ -181,3 +182,37 @@ def test_a_process_that_is_being_debugged(ptrace):
     debugger = ptrace.spawn("strace", "-o", "/dev/null", "sh", "-c", "echo $$; read x")
     message = refusal(ptrace.plain(int(debugger.stdout.readline())))
     assert f"already being debugged by strace ({debugger.pid}); detach that" in message
+
+
+ENDLESS_EPOLL = """
+import ctypes, os, select
+poll = select.epoll(); poll.register(0, select.EPOLLIN)
+print()
+os._exit(ctypes.CDLL(None).epoll_wait(poll.fileno(), ctypes.create_string_buffer(16), 1, -1) + 1)
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only there can ptrace restart it")
+def test_neither_attaching_nor_an_ignored_signal_interrupts_a_wait(trace):
+    target = python(trace, ENDLESS_EPOLL)
+    wait_until(lambda: all_asleep(target.pid))
+    tracer = trace.start("-w", trace.saved, target.pid)
+    wait_until(lambda: all_asleep(target.pid))
+    target.send_signal(signal.SIGWINCH)
+    wait_until(lambda: b"SIGWINCH" in trace.saved.read_bytes())
+    go(target)
+    assert (trace.finish(tracer).status, target.wait()) == (0, 2)
+
+
+def test_a_descendant_that_is_orphaned_before_its_first_call(trace):
+    os.mkfifo(trace.folder / "fifo")
+    script = "sh -c '(: >up; read x <fifo; : >by-orphan) & echo $$; wait'; echo; read x"
+    target = trace.spawn("sh", "-c", script)
+    middle = int(target.stdout.readline())
+    wait_until((trace.folder / "up").exists)
+    tracer = trace.start("-c", "-w", trace.saved, target.pid)
+    os.kill(middle, signal.SIGKILL)
+    target.stdout.readline()
+    (trace.folder / "fifo").write_text("\n")
+    wait_until(lambda: b'/by-orphan"' in trace.saved.read_bytes())
+    assert interrupt(trace, tracer).named("FileIO/Create", path=f"{trace.folder}/by-orphan")

@@ -185,3 +185,27 @@ def test_a_full_disk_ends_the_trace_with_a_message(trace):
 def test_a_non_blocking_stream_loses_nothing(bpf):
     script = f"import os; os.set_blocking(1, False); os.execl('{LOAD}', 'x', 'rw', '20000', '.')"
     assert bpf.plain(PYTHON, "-Sc", script).stdout.count("rw.dat' offset: 0, size: 64") == 40_000
+
+
+def test_an_input_is_not_overwritten(bpf):
+    (bpf.folder / "in.txt").write_text("precious")
+    result = bpf.plain("-w", "in.txt", "wc", "-c", "./in.txt")
+    assert result.returncode == 2 and "'in.txt' is an input too" in result.stderr
+    assert (bpf.folder / "in.txt").read_text() == "precious"
+
+
+def test_an_ignored_sigchld_costs_no_status(trace):
+    script = "import signal; exit(7 + (signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN))"
+    trace(PYTHON, "-c", script, status=8, before=["env", "--ignore-signal=CHLD"])
+
+
+def test_a_command_left_running_is_no_success(trace):
+    process = trace.start("-o", "none", *WAITER)
+    process.terminate()
+    assert trace.finish(process).status == 128 + signal.SIGTERM
+    survives(launched_pid(process), trace.folder)
+
+
+def test_a_closed_standard_output():
+    result = run("sh", "-c", f"{SYSTRAIL} true >&-")
+    assert result.returncode == 125 and "standard output: Bad file descriptor" in result.stderr

@@ -60,7 +60,7 @@ def test_paths_are_from_the_programs_own_root(trace):
     shutil.copy(program("files"), trace.folder)
     result = trace("chroot", ".", "/files", "read_and_write")
     assert result.named("Process/Exec")[-1]["path"] == "/files"
-    assert len(result.named("FileIO/Write", path="/data")) == 6
+    assert len(result.named("FileIO/Write", path="/data")) == 7
 
 
 def test_pid_reuse(trace):

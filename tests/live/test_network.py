@@ -1,5 +1,6 @@
 """A real client, and connections that go wrong."""
 
+import errno
 import functools
 import http.server
 import threading
@@ -71,3 +72,25 @@ time.sleep(0.1)
     result = bpf("--handlers", "tcp", PYTHON, "-Sc", script)
     client = result.named("TcpIp/Connect")[0]["path"]
     assert [e["result"] for e in result.named("TcpIp/Disconnect", path=client)] == ["ECONNRESET"]
+
+
+def test_closing_a_copy_leaves_the_error_to_the_program(trace):
+    script = """
+import os, select, socket
+deaf, client = socket.socket(), socket.socket()
+deaf.bind(("127.0.0.1", 0)); client.setblocking(False)
+client.connect_ex(deaf.getsockname()); select.select([], [client], [])
+os.close(os.dup(client.fileno()))
+os._exit(client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
+"""
+    result = trace("--handlers", "tcp", PYTHON, "-Sc", script, status=errno.ECONNREFUSED)
+    assert [event["result"] for event in result.named("TcpIp/Connect")] == ["ECONNREFUSED"]
+
+
+def test_a_cut_datagram_counts_what_was_moved(trace):
+    script = """
+import socket
+own = socket.socket(type=socket.SOCK_DGRAM); own.bind(("127.0.0.1", 0))
+own.sendto(bytes(1000), own.getsockname()); own.recv_into(bytearray(10), 10, socket.MSG_TRUNC)
+"""
+    assert trace(PYTHON, "-Sc", script).named("UdpIp/Recv")[0]["fields"]["size"] == 10

@@ -107,7 +107,7 @@ def test_failed(bpf):
 
 @pytest.mark.parametrize(
     "handlers, kinds",
-    [("process", ""), ("TCP", "TcpIp"), ("image,udp", "Image"), ("file", "FileIO")],
+    [("process", ""), ("rpc", ""), ("TCP", "TcpIp"), ("image,udp", "Image"), ("file", "FileIO")],
 )
 def test_handlers(trace, handlers, kinds):
     events = trace("--handlers", handlers, LOAD, "tcp", 2, ".").events

@@ -31,9 +31,11 @@ def test_a_container_that_lends_no_sockets(ptrace):
 
 def test_a_setuid_program_is_warned_about(folder):
     os.chmod(shutil.copy("/usr/bin/id", folder), 0o4755)
-    result = run(*AS_NOBODY, shutil.copy(SYSTRAIL, folder), "-o", "none", folder / "id", "-un")
+    result = run(
+        *AS_NOBODY, shutil.copy(SYSTRAIL, folder), "-o", "none", "sh", "-c", f"{folder}/id -un; :"
+    )
     assert result.stdout == "nobody\n"
-    assert re.search(r"/id' is (setuid|privileged).*sudo", result.stderr)
+    assert "'id' is setuid, but under ptrace it runs without that privilege" in result.stderr
 
 
 def test_io_uring_is_warned_about(ptrace):

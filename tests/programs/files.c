@@ -73,6 +73,8 @@ static void read_and_write(void)
 	must(fcntl(fd, F_SETFL, O_APPEND));
 	write_one(fd, "~/data", "offset=20");
 	must(fcntl(fd, F_SETFL, 0));
+	must(pwritev2(fd, pieces, 1, 0, RWF_APPEND));
+	expect("FileIO/Write|~/data|SUCCESS|offset=None;size=3");
 	must(pwrite(fd, block, 1, far));
 	expect("FileIO/Write|~/data|SUCCESS|offset=%lld;size=1", far);
 	must(preadv(fd, pieces, 2, far));

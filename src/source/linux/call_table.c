@@ -83,7 +83,7 @@ const struct st_call_row st_call_rows[] = {
 	CALL("writev", WRITE, DATA(VECTOR), WRITES(0, CURSOR, 3)),
 	CALL("pwrite64", WRITE, DATA(BUFFER), WRITES(0, VALUE, 3), WIDE(ARG(3))),
 	CALL("pwritev", WRITE, DATA(VECTOR), WRITES(0, VALUE, 3), WIDE(ARG(3))),
-	CALL("pwritev2", WRITE, DATA(VECTOR), WRITES(0, VALUE, 3), WIDE(ARG(3))),
+	CALL("pwritev2", WRITE, .may_append = true, DATA(VECTOR), WRITES(0, VALUE, 3), WIDE(ARG(3))),
 	CALL("send", WRITE, DATA(BUFFER), FD(0), SHOWS(F(MESSAGE_FLAGS, 3))),
 	CALL("sendto", WRITE, DATA(BUFFER), FD(0), ADDRESS(ADDRESS, 4, 5), THEN(REBOUND), SHOWS(F(MESSAGE_FLAGS, 3))),
 	CALL("sendmsg", WRITE, DATA(MESSAGE), FD(0), ITEM(1, MESSAGE, 1), THEN(REBOUND), SHOWS(F(MESSAGE_FLAGS, 2))),
@@ -210,6 +210,8 @@ const struct st_call_row st_call_rows[] = {
 	CALL("accept", ACCEPT, FD(0), THEN(NEW_FD)),
 	CALL("accept4", ACCEPT, FD(0), THEN(NEW_FD)),
 	CALL("shutdown", SHUTDOWN, FD(0), SHOWS(F(HOW, 1)), .routine_error = ENOTCONN),
+
+	CALL("io_setup", HIDDEN_IO),
 
 	CALL("execve", EXEC, PATH(0), ONLY(IF_FAILED), THEN_AT(ARGV, 1)),
 	CALL("execveat", EXEC, PATH_AT(0, 1), ONLY(IF_FAILED), THEN_AT(ARGV, 2)),

@@ -34,6 +34,7 @@ static const struct {
 	[ST_DOES_ACCEPT] = { EVENT(FILE_ACCEPT), EVENT(TCP_ACCEPT) },
 	[ST_DOES_SHUTDOWN] = { EVENT(FILE_CONTROL), EVENT(TCP_DISCONNECT) },
 	[ST_DOES_EXEC] = { EVENT(PROCESS_EXEC) },
+	[ST_DOES_HIDDEN_IO] = { EVENT(FILE_CONTROL) },
 };
 
 // By socketcall's first argument, with the number of arguments that each takes.

@@ -29,6 +29,7 @@ enum st_operation {
 	ST_DOES_ACCEPT,
 	ST_DOES_SHUTDOWN,
 	ST_DOES_EXEC,
+	ST_DOES_HIDDEN_IO, // what follows cannot be seen, which the user is told
 	ST_OPERATIONS,
 };
 
@@ -48,6 +49,7 @@ struct st_call_row {
 		uint8_t field, origin; // enum st_linux_field, enum st_origin
 	} shows[5];
 	uint8_t routine_error; // an errno that programs provoke on purpose with this call
+	bool may_append; // by a flag in its last argument, and then its position means nothing
 	uint16_t number; // for io_uring, and calls too new for libseccomp; the same everywhere
 };
 

@@ -118,10 +118,12 @@ static void reset_handlers(void)
 }
 
 static _Noreturn void run_child(const struct st_launch *launch, int channel,
-				char *const *environment)
+				char *const *environment, bool ignores_children)
 {
 	char program[PATH_MAX], go;
 	reset_handlers();
+	if (ignores_children)
+		signal(SIGCHLD, SIG_IGN);
 	if (launch->user && !st_user_become(launch->user))
 		tell(channel, STEP_BECOME_USER, errno);
 	// Yama lets only an ancestor trace a process, unless it is told otherwise.
@@ -178,10 +180,16 @@ static bool fork_child(struct st_child *child, const struct st_launch *launch,
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return st_fail_errno(error, "cannot start '%s'", child->name);
 	child->channel = ends[0];
+	// With SIGCHLD ignored, the kernel would throw the command's exit status away.
+	struct sigaction inherited;
+	bool ignores_children =
+		sigaction(SIGCHLD, NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN;
+	if (ignores_children)
+		signal(SIGCHLD, SIG_DFL);
 	child->pid = fork();
 	if (child->pid == 0) {
 		close(ends[0]);
-		run_child(launch, ends[1], environment);
+		run_child(launch, ends[1], environment, ignores_children);
 	}
 	bool forked = child->pid > 0 || st_fail_errno(error, "cannot start '%s'", child->name);
 	close(ends[1]);

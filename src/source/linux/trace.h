@@ -42,8 +42,7 @@ struct st_trace_report {
 	uint64_t rpc_troubles; // times that calls on some socket could not be followed
 	uint64_t skipped_runs; // times that the kernel did not run one of our programs
 	uint64_t untraced_children;
-	int backlog_error; // why the temporary file could not be used, as an errno
-	uint32_t keeper;   // the process that a command which is still running now depends on, or 0
+	int backlog_error;     // why the temporary file could not be used, as an errno
 	struct st_buf waiting; // a line for each call in flight, escaped
 	size_t running_count;
 	struct st_buf running; // the first few traced processes that are left, escaped

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/select.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define MAX_LINES 40
 #define MAX_NAMED_FDS 4
@@ -17,7 +18,7 @@ struct group {
 	uint32_t pid, tid; // of the thread that has waited longest
 	size_t threads;
 	uint64_t waited; // or ST_UNKNOWN
-	bool at_least;
+	bool at_least, stopped;
 };
 
 // One thread's call, and the description being made of it.
@@ -191,9 +192,27 @@ static void add_thread(struct st_waiting *waiting, uint32_t pid, uint32_t tid)
 	group->threads = one.threads;
 }
 
+// Under ptrace, every call stops a thread for a moment.
+static bool is_stopped(uint32_t pid, struct st_buf *scratch)
+{
+	struct st_proc_status status;
+	for (int look = 0; look < 3; look++)
+		if (!st_proc_status(pid, &status, scratch) || !status.stopped || usleep(1000))
+			return false;
+	return true;
+}
+
 void st_waiting_add(struct st_waiting *waiting, uint32_t pid)
 {
 	struct st_buf tids = { 0 };
+	struct group *group =
+		is_stopped(pid, &waiting->scratch)
+			? st_map_obtain(&waiting->groups, ST_BYTES(pid), sizeof *group)
+			: NULL;
+	if (group) {
+		*group = (struct group){ pid, pid, .waited = INT64_MAX, .stopped = true };
+		return;
+	}
 	st_proc_list(st_proc_path(pid, "task").text, &tids);
 	ST_EACH_ID(tid, &tids)
 		add_thread(waiting, pid, *tid);
@@ -213,6 +232,10 @@ static void format_group(struct st_buf *out, const struct group *group,
 {
 	double seconds = (double)group->waited / ST_SECOND;
 	st_text_escape(out, st_buf_view(&process->name));
+	if (group->stopped) {
+		st_buf_printf(out, " (%u) is stopped, by a signal or a debugger\n", group->pid);
+		return;
+	}
 	st_buf_printf(out, " (%u.%u) waiting ", group->pid, group->tid);
 	if (group->waited != ST_UNKNOWN)
 		st_buf_printf(out, "%.*f s ", seconds < 9.95, seconds);

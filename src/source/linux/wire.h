@@ -16,6 +16,12 @@
 #define ST_MAX_ERRNO 4095
 #define ST_UNKNOWN UINT64_MAX
 
+// The kernel's own codes for a call that a signal interrupted, and that may start again.
+static inline bool st_is_restart_code(int64_t error)
+{
+	return error >= 512 && error <= 516;
+}
+
 enum st_slot {
 	ST_FD_SLOTS = 32, // a descriptor goes in slot fd % ST_FD_SLOTS
 	ST_SLOT_CWD = ST_FD_SLOTS,

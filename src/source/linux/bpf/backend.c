@@ -5,6 +5,7 @@
 #include "source/linux/bpf/prefilter.h"
 #include "source/linux/bpf/rings.h"
 #include "source/linux/clock.h"
+#include "source/linux/proc/proc.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -142,6 +143,21 @@ static bool map_rings(struct bpf_backend *self, struct st_error *error)
 	return true;
 }
 
+static bool list_family(const struct bpf_backend *self)
+{
+	struct st_buf pids = { 0 };
+	int family = bpf_object__find_map_fd_by_name(self->programs.object, "family");
+	if (self->config.scope == ST_SCOPE_ATTACHED && self->config.follow_children &&
+	    st_proc_is_ours())
+		st_proc_family(self->config.target, true, &pids);
+	uint64_t now = st_record_time();
+	ST_EACH_ID(pid, &pids)
+		if (*pid != self->config.self)
+			bpf_map_update_elem(family, pid, &now, BPF_ANY);
+	st_buf_free(&pids);
+	return true;
+}
+
 // The programs find a running process by themselves.
 static bool follow(struct st_backend *backend, uint32_t pid, int pidfd, struct st_error *error)
 {
@@ -228,7 +244,8 @@ struct st_backend *st_bpf_open(const struct st_trace_options *options, const str
 					     ignore_socket, halt, close_backend };
 	st_bpf_set_verbose(options->verbose);
 	if (configure(self, options, calls, error) && load(self, options, error) &&
-	    map_rings(self, error) && st_bpf_object_attach(&self->programs, error))
+	    map_rings(self, error) && list_family(self) &&
+	    st_bpf_object_attach(&self->programs, error))
 		return &self->backend;
 	close_backend(&self->backend);
 	return NULL;

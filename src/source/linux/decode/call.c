@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <seccomp.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 #define FIRST_64_BIT_COMMAND 12
 
@@ -71,7 +72,8 @@ static const struct st_object *name_operand(struct st_decoder *decoder, const st
 	} else if (object) {
 		st_event_object(decoder, object);
 	} else if ((plan->kind == ST_ON_FD || plan->kind == ST_ON_DIRECTORY) &&
-		   call->record->call < ST_CALLS_URING) {
+		   (call->record->call < ST_CALLS_URING ||
+		    call->record->args[plan->arg] != ST_UNKNOWN)) {
 		st_fields_number(&decoder->fields, ST_F_FD, call->record->args[plan->arg]);
 	}
 	if (given.size)
@@ -105,6 +107,9 @@ static void show_fields(struct st_decoder *decoder, const struct st_call *call)
 			show_open_how(fields, call->items[1]);
 		else if (origin == ST_FROM_PAGES)
 			st_fields_number(fields, field, args[ST_CALL_ARGS - 1] * 4096);
+		else if (field == ST_F_FD && call->record->call >= ST_CALLS_URING &&
+			 args[origin] == ST_UNKNOWN)
+			continue; // a file registered with io_uring
 		else if ((uint32_t)args[origin] || !(left_out_if_zero >> field & 1))
 			st_fields_number(fields, field, args[origin]);
 	}
@@ -195,6 +200,21 @@ static void apply_address(struct st_decoder *decoder, const struct st_call *call
 	}
 }
 
+static bool is_told_to_append(const struct st_call *call)
+{
+	// A 32-bit program's arguments have moved up, to join the halves of the position.
+	return call->row->may_append &&
+	       call->record->args[st_call_is_32_bit(call->record->call) ? 4 : 5] & RWF_APPEND;
+}
+
+// With MSG_TRUNC, a read returns the size of the datagram and not of the buffer.
+static uint64_t bytes_moved(const struct st_call *call)
+{
+	uint64_t result = (uint64_t)call->record->result;
+	return call->row->plan.data.kind == ST_DATA_BUFFER ? ST_MIN(result, call->record->args[2])
+							   : result;
+}
+
 static void emit_movement(struct st_decoder *decoder, const struct st_call *call, int operand,
 			  enum st_operation direction)
 {
@@ -204,13 +224,13 @@ static void emit_movement(struct st_decoder *decoder, const struct st_call *call
 	if (call->items[1].size && object &&
 	    (object->kind != ST_OBJECT_TCP || direction == ST_DOES_WRITE))
 		apply_address(decoder, call, object, true);
-	if (plan->position && call->record->args[plan->position_arg] != ST_UNKNOWN)
+	if (plan->position && call->record->args[plan->position_arg] != ST_UNKNOWN &&
+	    !is_told_to_append(call))
 		st_fields_number(fields, ST_F_OFFSET, call->record->args[plan->position_arg]);
 	bool peeks = st_fields_has(fields, ST_F_MESSAGE_FLAGS) && direction == ST_DOES_READ &&
 		     fields->values[ST_F_MESSAGE_FLAGS].number & MSG_PEEK;
 	if (!call->error)
-		st_fields_number(fields, peeks ? ST_F_PEEKED : ST_F_SIZE,
-				 (uint64_t)call->record->result);
+		st_fields_number(fields, peeks ? ST_F_PEEKED : ST_F_SIZE, bytes_moved(call));
 	emit(decoder, call, direction, object);
 	if (!peeks)
 		st_streams_transfer(decoder, call, object, direction == ST_DOES_WRITE,
@@ -321,6 +341,17 @@ static void decode_failed_exec(struct st_decoder *decoder, const struct st_call 
 	emit(decoder, call, ST_DOES_EXEC, NULL);
 }
 
+static void decode_aio_setup(struct st_decoder *decoder, const struct st_call *call)
+{
+	decode_plain(decoder, call);
+	if (call->error || decoder->warned_of_aio)
+		return;
+	decoder->warned_of_aio = true;
+	decoder->consumer->notice(
+		decoder->consumer,
+		"a traced program uses Linux AIO (io_submit), whose reads and writes are not shown");
+}
+
 static void decode_refusal(struct st_decoder *decoder, const struct st_call *call)
 {
 	begin_call(decoder, call);
@@ -342,7 +373,7 @@ static void (*const decoders[ST_OPERATIONS])(struct st_decoder *, const struct s
 	[ST_DOES_LOCK] = decode_lock,	      [ST_DOES_BIND] = decode_addressed,
 	[ST_DOES_LISTEN] = decode_plain,      [ST_DOES_CONNECT] = decode_addressed,
 	[ST_DOES_ACCEPT] = decode_plain,      [ST_DOES_SHUTDOWN] = decode_plain,
-	[ST_DOES_EXEC] = decode_failed_exec,
+	[ST_DOES_EXEC] = decode_failed_exec,  [ST_DOES_HIDDEN_IO] = decode_aio_setup,
 };
 
 void st_decode_operation(struct st_decoder *decoder, const struct st_call *call)

@@ -3,10 +3,6 @@
 
 #include <errno.h>
 
-// The kernel's own codes for a call that a signal interrupted, and that may start again.
-#define FIRST_RESTART_CODE 512
-#define LAST_RESTART_CODE 516
-
 static uint8_t outcome_of(int error)
 {
 	switch (error) {
@@ -33,7 +29,7 @@ void st_event_result(struct st_decoder *decoder, int error)
 		event->outcome = ST_OUTCOME_FINE;
 		return;
 	}
-	if (error >= FIRST_RESTART_CODE && error <= LAST_RESTART_CODE)
+	if (st_is_restart_code(error))
 		error = EINTR;
 	event->outcome = outcome_of(error);
 	event->result = st_str_of(strerrorname_np(error));

@@ -22,7 +22,7 @@ struct st_decoder {
 
 	uint64_t lost, clamped, untraced_children;
 	bool refused; // the consumer has asked to end the trace
-	bool out_of_memory;
+	bool out_of_memory, warned_of_aio;
 
 	struct st_tasks tasks;
 	struct st_streams streams;

@@ -100,13 +100,21 @@ bool st_proc_status(uint32_t tid, struct st_proc_status *status, struct st_buf *
 	if (!uids)
 		return false;
 	const char *state = value_of(scratch, "State"), *ids = value_of(scratch, "NSpid");
+	const char *gids = value_of(scratch, "Gid");
 	char *rest;
+	status->effective_gid = gids ? (uint32_t)strtoul(strchrnul(gids + 1, '\t'), NULL, 10) : 0;
 	status->uid = (uint32_t)strtoul(uids, &rest, 10);
 	status->effective_uid = (uint32_t)strtoul(rest, NULL, 10);
 	status->pid = (uint32_t)st_proc_number(scratch, "Tgid", 10, 0);
 	status->ppid = (uint32_t)st_proc_number(scratch, "PPid", 10, 0);
 	status->tracer = (uint32_t)st_proc_number(scratch, "TracerPid", 10, 0);
 	status->ended = state && (state[1] == 'Z' || state[1] == 'X');
+	status->stopped = state && (state[1] == 'T' || state[1] == 't');
+	status->pending = (st_proc_number(scratch, "SigPnd", 16, 0) |
+			   st_proc_number(scratch, "ShdPnd", 16, 0)) &
+			  ~st_proc_number(scratch, "SigBlk", 16, 0);
+	status->ignored = st_proc_number(scratch, "SigIgn", 16, 0);
+	status->caught = st_proc_number(scratch, "SigCgt", 16, 0);
 	status->kernel_thread = !status->ended && !value_of(scratch, "VmSize");
 	status->nested = ids && strtoul(ids, &rest, 10) && *rest == '\t';
 	return true;

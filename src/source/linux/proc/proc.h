@@ -28,8 +28,10 @@ bool st_proc_list(const char *folder, struct st_buf *out);
 uint64_t st_proc_number(struct st_buf *text, const char *label, int base, uint64_t otherwise);
 
 struct st_proc_status {
-	uint32_t pid, ppid, uid, effective_uid, tracer;
-	bool kernel_thread, ended;
+	uint32_t pid, ppid, uid, effective_uid, effective_gid, tracer;
+	uint64_t pending, ignored,
+		caught; // sets of signals; the first without those that are blocked
+	bool kernel_thread, ended, stopped;
 	bool nested; // in a pid namespace below ours
 };
 

@@ -123,6 +123,32 @@ void st_rundown_images(struct st_buf *out, struct st_record head, uint32_t pid,
 	st_buf_free(&maps);
 }
 
+static bool has_uring(uint32_t pid, struct st_buf *scratch)
+{
+	struct st_buf fds = { 0 };
+	bool found = false;
+	st_proc_list(st_proc_path(pid, "fd").text, &fds);
+	ST_EACH_ID(fd, &fds)
+		found = found ||
+			(st_proc_link(st_proc_path(pid, "fd/%u", *fd), scratch) &&
+			 st_str_equal(st_buf_view(scratch), ST_STR("anon_inode:[io_uring]")));
+	st_buf_free(&fds);
+	return found;
+}
+
+static void warn_of_uring(struct st_buf *out, uint32_t pid, struct st_buf *scratch)
+{
+	struct st_record head = st_record_head(ST_RECORD_NOTICE, sizeof head, 0, 0);
+	if (!has_uring(pid, scratch))
+		return;
+	scratch->size = 0;
+	st_buf_printf(
+		scratch,
+		"process %u uses io_uring: only eBPF sees its requests, and only those submitted from now on",
+		pid);
+	st_record_add(out, &head, st_buf_view(scratch));
+}
+
 void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool images,
 		       bool background)
 {
@@ -143,6 +169,8 @@ void st_rundown_family(struct st_buf *out, uint32_t root, bool descendants, bool
 				out, (struct st_record){ .flags = ST_IMAGE_EARLIER, .tid = *pid },
 				*pid, &probe);
 	}
+	if (root)
+		warn_of_uring(out, root, &probe.scratch);
 	st_probe_free(&probe);
 	st_buf_free(&pids);
 }

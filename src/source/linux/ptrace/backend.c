@@ -16,9 +16,13 @@ static const struct {
 	const char *name;
 	enum st_special_call special;
 } special_calls[] = {
-	{ "getsockopt", ST_ASKS_SOCKET },     { "chroot", ST_CHANGES_ROOT },
-	{ "pivot_root", ST_CHANGES_ROOT },    { "setns", ST_CHANGES_ROOT },
-	{ "io_uring_setup", ST_MAKES_URING }, { "restart_syscall", ST_RESTARTS },
+	{ "getsockopt", ST_ASKS_SOCKET },
+	{ "chroot", ST_CHANGES_ROOT },
+	{ "pivot_root", ST_CHANGES_ROOT },
+	{ "setns", ST_CHANGES_ROOT },
+	{ "io_uring_setup", ST_MAKES_URING },
+	{ "restart_syscall", ST_RESTARTS },
+	{ "clone", ST_CLONES },
 };
 
 struct ptrace_backend {
@@ -84,7 +88,7 @@ static void halt(struct st_backend *backend, struct st_trace_report *report)
 	struct ptrace_backend *self = (struct ptrace_backend *)backend;
 	kill(self->tracer, ST_TRACER_HALT);
 	self->halted = true;
-	report->keeper = self->setup.launched ? (uint32_t)self->tracer : 0;
+	(void)report;
 }
 
 static void close_backend(struct st_backend *backend)

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,13 +23,25 @@ static const struct st_call_plan *plan_of(const struct st_tracer *tracer,
 	return st_plan_of(tracer->setup->calls->plans, tracee->call.call);
 }
 
+static void warn_of_secrecy(struct st_tracer *tracer, const struct st_tracee *tracee)
+{
+	st_tracer_notice(
+		tracer,
+		"process %u keeps its memory and descriptors from us, so its events have no names; run systrail with sudo",
+		tracee->pid);
+	tracer->warned_of_secrecy = true;
+}
+
 int st_tracee_name(struct st_tracer *tracer, struct st_tracee *tracee, struct st_proc_path path,
 		   int fd, uint32_t slot)
 {
 	struct st_probe *probe = &tracer->probe;
 	struct st_slot_state *state = &tracee->slots[slot];
-	if (!st_probe_link(probe, path))
+	if (!st_probe_link(probe, path)) {
+		if (errno == EACCES && !tracer->warned_of_secrecy)
+			warn_of_secrecy(tracer, tracee);
 		return ST_NOTHING_THERE;
+	}
 	uint64_t fingerprint = (st_hash(st_buf_view(&probe->link)) + tracer->root_changes * 2) | 1;
 	if (state->fingerprint == fingerprint &&
 	    (state->settled || state->bindings == tracer->bindings))
@@ -260,6 +273,11 @@ static void finish_special(struct st_tracer *tracer, struct st_tracee *tracee,
 	struct st_call_record *call = &tracee->call;
 	uint32_t fd = (uint32_t)call->args[0];
 	tracer->root_changes += special == ST_CHANGES_ROOT;
+	if (special == ST_CLONES && call->args[0] & CLONE_UNTRACED && tracer->setup->launched)
+		st_tracer_notice(
+			tracer,
+			"process %u made a child that ptrace may not follow, so that child's file and network calls fail with ENOSYS; use eBPF, as root",
+			tracee->pid);
 	if (special == ST_MAKES_URING && !tracer->warned_of_uring) {
 		st_tracer_notice(
 			tracer,
@@ -283,7 +301,7 @@ void st_tracee_leave(struct st_tracer *tracer, struct st_tracee *tracee, int64_t
 	call->duration = now - call->head.time;
 	call->head.time = now;
 	call->result = st_call_result(call, result);
-	if (tracee->collecting)
+	if (tracee->collecting && !st_tracee_restarts_unseen(tracer, tracee, call->result))
 		finish_call(tracer, tracee);
 	if (tracer->setup->specials[call->call] && call->result >= 0)
 		finish_special(tracer, tracee, tracer->setup->specials[call->call]);

@@ -46,13 +46,6 @@ void st_tracee_check_connecting(struct st_tracer *tracer, struct st_tracee *trac
 		settle(tracer, tracee, attempt, error);
 }
 
-static int take_error(int copy)
-{
-	int error = 0;
-	getsockopt(copy, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof error });
-	return error ? error : ENOTCONN;
-}
-
 void st_tracee_before_close(struct st_tracer *tracer, struct st_tracee *tracee)
 {
 	uint64_t inode = socket_inode(tracee);
@@ -62,11 +55,9 @@ void st_tracee_before_close(struct st_tracer *tracer, struct st_tracee *tracee)
 	uint8_t state = tracer->probe.tcp_state;
 	int copy = st_probe_borrow_socket(tracee->pid, socket_fd(tracee), inode);
 	void *attempt = st_map_find(&tracer->connecting, ST_BYTES(inode));
-	if (attempt)
-		settle(tracer, tracee, attempt,
-		       state == TCP_SYN_SENT ? ECANCELED
-		       : state == TCP_CLOSE  ? take_error(copy)
-					     : 0);
+	tracee->unsettled = state == TCP_SYN_SENT ? ECANCELED : state == TCP_CLOSE ? ENOTCONN : 0;
+	if (attempt && !tracee->unsettled)
+		settle(tracer, tracee, attempt, 0);
 	bool live = tracer->probe.record.kind == ST_OBJECT_TCP &&
 		    (state == TCP_ESTABLISHED || state == TCP_CLOSE_WAIT);
 	// Unless we find otherwise, we take it for the last descriptor.
@@ -81,10 +72,8 @@ void st_tracee_before_close(struct st_tracer *tracer, struct st_tracee *tracee)
 
 // An epoll instance forgets a file when its last descriptor anywhere is closed. So we close our
 // copy after the program has closed its own, and see whether that was the last.
-void st_tracee_after_close(struct st_tracer *tracer, struct st_tracee *tracee)
+static void check_whether_last(struct st_tracer *tracer, struct st_tracee *tracee)
 {
-	if (tracee->closing < 0)
-		return;
 	int watch = epoll_create1(EPOLL_CLOEXEC);
 	epoll_ctl(watch, EPOLL_CTL_ADD, tracee->closing, &(struct epoll_event){ 0 });
 	close(tracee->closing);
@@ -93,4 +82,14 @@ void st_tracee_after_close(struct st_tracer *tracer, struct st_tracee *tracee)
 	if (st_proc_number(&tracer->scratch, "tfd", 10, ST_UNKNOWN) != ST_UNKNOWN)
 		tracee->call.head.flags &= (uint8_t) ~(ST_CALL_DISCONNECTS | ST_CALL_RELEASES);
 	close(watch);
+}
+
+void st_tracee_after_close(struct st_tracer *tracer, struct st_tracee *tracee)
+{
+	if (tracee->closing >= 0)
+		check_whether_last(tracer, tracee);
+	uint64_t inode = tracee->call.head.flags & ST_CALL_RELEASES ? socket_inode(tracee) : 0;
+	void *attempt = st_map_find(&tracer->connecting, ST_BYTES(inode));
+	if (attempt)
+		settle(tracer, tracee, attempt, tracee->unsettled);
 }

@@ -98,26 +98,23 @@ static bool gained_arguments(const struct st_tracee *tracee, struct st_str argum
 	return tracee->exec_name.size && count > ST_MAX(tracee->exec_argument_count, 1);
 }
 
-static void warn_of_lost_privilege(struct st_tracer *tracer, struct st_tracee *tracee,
-				   const struct st_proc_status *status)
+// This befalls children that we do not follow too, since they have the filter.
+static void warn_of_lost_privilege(struct st_tracer *tracer, uint32_t tid)
 {
 	struct stat program;
-	const char *name = st_buf_c_str(&tracee->exec_name);
-	if (stat(st_proc_path(tracee->tid, "exe").text, &program) != 0)
+	struct st_proc_status status;
+	char name[ST_COMM_SIZE];
+	if (stat(st_proc_path(tid, "exe").text, &program) != 0 ||
+	    !(program.st_mode & (S_ISUID | S_ISGID)) ||
+	    !st_proc_status(tid, &status, &tracer->scratch))
+		return;
+	bool user = program.st_mode & S_ISUID && program.st_uid != status.effective_uid;
+	st_proc_comm(tid, name, &tracer->scratch);
+	if (user || (program.st_mode & S_ISGID && program.st_gid != status.effective_gid))
 		st_tracer_notice(
 			tracer,
-			"'%s' is privileged or unreadable, so ptrace may not look into it; run systrail with sudo",
-			name);
-	else if (program.st_mode & S_ISUID && program.st_uid != status->effective_uid)
-		st_tracer_notice(
-			tracer,
-			"'%s' is setuid, but under ptrace it runs without that privilege; run systrail with sudo",
-			name);
-	else if (program.st_mode & S_ISGID && program.st_gid != getegid() && geteuid() != 0)
-		st_tracer_notice(
-			tracer,
-			"'%s' is setgid, but under ptrace it runs without that privilege; run systrail with sudo",
-			name);
+			"'%s' is %s, but under ptrace it runs without that privilege; use eBPF, with sudo",
+			name, user ? "setuid" : "setgid");
 }
 
 static void record_exec(struct st_tracer *tracer, struct st_tracee *tracee, uint32_t former)
@@ -127,7 +124,7 @@ static void record_exec(struct st_tracer *tracer, struct st_tracee *tracee, uint
 	struct st_record head = st_record_head(ST_RECORD_EXECED, 0, tracee->tid, st_record_time());
 	if (!st_rundown_task(&record, head, &status, &tracer->scratch))
 		return;
-	warn_of_lost_privilege(tracer, tracee, &status);
+
 	st_rundown_arguments(&tracer->out, head, &tracer->scratch);
 	record.head.flags =
 		(gained_arguments(tracee, st_buf_view(&tracer->scratch)) ? ST_TASK_SCRIPT : 0) |
@@ -156,6 +153,7 @@ struct st_tracee *st_tracer_exec(struct st_tracer *tracer, uint32_t tid, uint32_
 		memset(tracee->slots, 0, sizeof tracee->slots);
 		st_tracer_remove(tracer, caller);
 	}
+	warn_of_lost_privilege(tracer, tid);
 	if (tracee->mode != ST_TRACEE_UNTRACED && !tracer->halted)
 		record_exec(tracer, tracee, former);
 	tracee->in_call = tracee->collecting = false;

@@ -116,6 +116,8 @@ static struct st_tracee *on_event(struct st_tracer *tracer, struct st_tracee *tr
 		return st_tracer_exec(tracer, tracee->tid, event_message(tid));
 	} else if (event == PTRACE_EVENT_EXIT && tracee->tid != tracee->pid) {
 		st_proc_comm(tracee->tid, tracee->comm, &tracer->scratch);
+	} else if (event == PTRACE_EVENT_STOP && tracee->resuming) {
+		st_tracee_undo_attach(tracer, tracee);
 	} else if (event == PTRACE_EVENT_SECCOMP) {
 		on_call(tracer, tracee);
 	}
@@ -145,6 +147,8 @@ static void handle(struct st_tracer *tracer, struct stop stop)
 		on_call(tracer, tracee);
 	else
 		on_signal(tracer, tracee, signal);
+	if (!event && signal != SYSCALL_STOP)
+		st_tracee_undo_signal(tracer, (uint32_t)stop.tid, signal);
 	resume(tracer, tracee, stop.tid, event || signal == SYSCALL_STOP ? 0 : signal);
 }
 
@@ -198,6 +202,11 @@ static void record_until_halted(struct st_tracer *tracer)
 	// The target's own exit may be what ended the trace, and be behind its threads'.
 	for (int turn = 0; turn < 4 && handle_stops(tracer) > 0; turn++)
 		continue;
+	if (tracer->setup->launched && tracer->tracees.count)
+		st_tracer_notice(
+			tracer,
+			"systrail-keeper (%d) stays until the command's processes end; killing it kills them",
+			getpid());
 	send_records(tracer);
 }
 

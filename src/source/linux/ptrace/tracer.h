@@ -18,6 +18,7 @@ enum st_special_call {
 	ST_ASKS_SOCKET,	 // getsockopt, which is how a program learns the end of a connect
 	ST_CHANGES_ROOT, // so all names change
 	ST_MAKES_URING,
+	ST_CLONES, // only with CLONE_UNTRACED
 	ST_RESTARTS,
 };
 
@@ -63,7 +64,8 @@ struct st_tracee {
 	bool resuming; // attaching interrupted its call
 	struct st_call_record call;
 	struct st_slot_state slots[ST_SLOT_COUNT];
-	int closing; // our copy of the connection that it is closing, or -1
+	int closing;   // our copy of the connection that it is closing, or -1
+	int unsettled; // the result of that connection's connect, if this close gives it up
 	char comm[ST_COMM_SIZE];
 	uint64_t vdso, first_stack; // 0 until a stack is wanted
 	// Read before an exec wipes them.
@@ -78,7 +80,7 @@ struct st_tracer {
 	struct st_map interests;  // struct st_interest, by socket inode
 	// Counted so that a slot's name can be told to be stale.
 	uint64_t bindings, root_changes;
-	bool halted, warned_of_uring;
+	bool halted, warned_of_uring, warned_of_secrecy;
 	struct st_buf out; // records that have yet to be sent
 	struct st_buf scratch, items;
 	struct st_probe probe;
@@ -122,6 +124,14 @@ struct st_tracee *st_tracer_exec(struct st_tracer *tracer, uint32_t tid, uint32_
 void st_tracee_signal(struct st_tracer *tracer, struct st_tracee *tracee, int signal,
 		      uint32_t sender);
 void st_tracee_exit(struct st_tracer *tracer, struct st_tracee *tracee, int status);
+
+// Stopping a thread makes a few calls fail with EINTR where nothing would have interrupted them.
+// These have such a call start again: after our attaching, and after a signal that is ignored.
+void st_tracee_undo_attach(const struct st_tracer *tracer, const struct st_tracee *tracee);
+void st_tracee_undo_signal(struct st_tracer *tracer, uint32_t tid, int signal);
+// Whether a call that ended with `result` is about to start again, unknown to the program.
+bool st_tracee_restarts_unseen(struct st_tracer *tracer, const struct st_tracee *tracee,
+			       int64_t result);
 
 // Takes hold of the target and, when attaching, of all its threads and descendants. Returns an
 // errno.

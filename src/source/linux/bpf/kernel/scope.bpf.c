@@ -88,6 +88,16 @@ __noinline int enrol(struct st_task_state *state, uint64_t task)
 	return 0;
 }
 
+// The target's descendants when the trace began, each with a time by which it had started. One
+// may lose its parent before it makes a call.
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 32768);
+	__type(key, uint32_t);
+	__type(value, uint64_t);
+} family SEC(".maps");
+
 struct lineage {
 	struct task_struct *task;
 	uint32_t pid;
@@ -98,7 +108,9 @@ static long try_ancestor(uint32_t generation, struct lineage *lineage)
 {
 	uint32_t pid = process_id(lineage->task);
 	(void)generation;
-	lineage->found = pid == config.target;
+	const uint64_t *listed = bpf_map_lookup_elem(&family, &pid);
+	lineage->found = pid == config.target || (listed && GET(GET(lineage->task, group_leader),
+								start_boottime) <= *listed);
 	lineage->task = GET(lineage->task, real_parent);
 	return lineage->found || pid <= 1;
 }

@@ -6,6 +6,7 @@ enum {
 	IOSQE_FIXED_FILE = 1 << 0,
 	IOSQE_CQE_SKIP_SUCCESS = 1 << 6,
 	IORING_CQE_F_MORE = 1 << 1,
+	IORING_CQE_F_NOTIF = 1 << 3,
 	IORING_OP_RECVMSG = 10,
 	IORING_OP_ACCEPT = 13,
 	IORING_OP_RECV = 27,
@@ -256,8 +257,14 @@ static __always_inline int on_completion(uint64_t ring, uint64_t address,
 		key = (struct request_key){ ring, completion->user_data };
 		request = bpf_map_lookup_elem(&requests, &key);
 	}
-	if (!request || (address && address != request->address))
+	if (!request || (address && address != request->address)) {
+		// It was submitted before the trace, or the kernel refused it outright.
+		uint32_t call = ST_CALLS_URING + GET((struct io_kiocb *)address, opcode);
+		if (address && !(completion->flags & IORING_CQE_F_NOTIF) && call < ST_CALL_COUNT &&
+		    st_plan_of(PLANS, call)->action == ST_COLLECT && uring_state())
+			count_loss();
 		return 0;
+	}
 	// The kernel cancels a dead process's requests from a thread of its own.
 	struct st_task_state *state = uring_state();
 	struct scratch *scratch = state ? scratch_of(ON_COMPLETE) : NULL;
