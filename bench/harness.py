@@ -41,7 +41,7 @@ class Bench:
             elapsed = time.perf_counter() - start
             log.seek(0)
             said = log.read()
-        if status or (command[0] == SYSTRAIL and b"were lost" in said):
+        if status or b"events were lost" in said:
             raise RuntimeError(f"{command} failed with {status}: {said[-500:]!r}")
         return elapsed
 

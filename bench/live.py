@@ -27,18 +27,31 @@ def prefix(words: str, *first: str) -> Tracer:
 
 
 PERF_RECORD = "perf record -q -B -N --no-bpf-event -m 8192 -e raw_syscalls:* -o perf.data"
-STRACE = "strace -f -y -tt -T --seccomp-bpf -e trace=%file,%desc,%net,%process -o trace.txt"
+# The calls that systrail's default handlers cover.
+STRACE = "strace -f -y -tt -T --seccomp-bpf -e trace=%file,%desc,%net,%process,munmap -o trace.txt"
+# Each starts the load once the banner is out.
+ATTACHED = f"""mkfifo go; (read -r x <go; exec "$@") &
+    {SYSTRAIL} -c -w trace.txt $! 2>&1 | {{ read -r x; echo >go; cat; }}"""
+WHOLE_SYSTEM = f"""mkfifo said; {SYSTRAIL} -w trace.txt 2>said & exec <said
+    read -r x; "$@"; kill $!; cat; wait"""
+OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc"]
 TRACERS: dict[str, Tracer] = {
     "none": prefix(""),
     "text": prefix("-c -w trace.txt --", SYSTRAIL),
     "json": prefix("-c -w trace.json --", SYSTRAIL),
+    "attached": prefix("sh", "sh", "-c", ATTACHED),
+    "whole system": prefix("sh", *OWN_PIDS, "sh", "-c", WHOLE_SYSTEM),
+    "ptrace": prefix("--backend ptrace -c -w trace.txt --", SYSTRAIL),
+    "stacks": prefix("--stacks -c -w trace.txt --", SYSTRAIL),
     "perf record": prefix(PERF_RECORD),
     "bpftrace": lambda load: ["bpftrace", "-o", "out", "-e", BPFTRACE, "-c", " ".join(load)],
     "perf trace": prefix("perf trace -o trace.txt --"),
     "strace": prefix(STRACE),
+    "strace -k": prefix(STRACE + " -k"),
 }
 FAST = ["none", "text", "json", "perf record"]
 SLOW = ["bpftrace", "perf trace", "strace"]
+SCOPES = ["attached", "whole system"]
 
 # The count for each load, and the system calls that one count makes.
 LOADS = {
@@ -48,7 +61,7 @@ LOADS = {
     "tcp": (300_000, 2),
     "idle": (2_000_000, 1),
 }
-SLOW_SHARE = 40  # the slow tracers get a load this many times smaller
+START_UP: dict[str, float] = {}
 
 
 def times(bench: Bench, command: Command, names: list[str], rounds: int = 0) -> dict[str, float]:
@@ -62,7 +75,10 @@ def added(load: dict[str, float], start_up: dict[str, float]) -> dict[str, float
 
 
 def start_up_times(bench: Bench, names: list[str]) -> dict[str, float]:
-    return times(bench, ["/bin/true"], names)
+    for name in names:
+        if name not in START_UP:
+            START_UP.update(times(bench, ["/bin/true"], [name], 0 if name not in SLOW else 3))
+    return START_UP
 
 
 def ratios(bench: Bench, what: str, cost: dict[str, float]) -> tuple[str, str]:
@@ -73,21 +89,53 @@ def ratios(bench: Bench, what: str, cost: dict[str, float]) -> tuple[str, str]:
 
 
 def synthetic_loads(bench: Bench) -> None:
-    start_up = start_up_times(bench, FAST + SLOW)
+    start_up = start_up_times(bench, FAST + SCOPES)
     table(
         "Time added to each system call (spawn: to each process), in µs",
-        *["Load", "systrail", "as JSON", "perf record", "systrail / perf", "JSON / text", *SLOW],
+        *["Load", "systrail", "as JSON", "perf record", "systrail / perf", "JSON / text"],
+        *[f"{scope} / perf" for scope in SCOPES],
     )
     for name, (count, calls) in LOADS.items():
-        few = count // (SLOW_SHARE if name != "spawn" else 10)
-        fast = added(times(bench, [LOAD, name, str(count), "."], FAST), start_up)
-        slow = added(times(bench, [LOAD, name, str(few), "."], ["none", *SLOW], 3), start_up)
+        cost = added(times(bench, [LOAD, name, str(count), "."], FAST + SCOPES), start_up)
         row(
             name,
-            *[f"{fast[tracer] / count / calls * 1e6:.2f}" for tracer in FAST[1:]],
-            *ratios(bench, name, fast),
-            *[f"{slow[tracer] / few / calls * 1e6:.1f}" for tracer in SLOW],
+            *[f"{cost[tracer] / count / calls * 1e6:.2f}" for tracer in FAST[1:]],
+            *ratios(bench, name, cost),
+            *[bench.judge(f"{name}, {s}", cost[s] / cost["perf record"], 0.5) for s in SCOPES],
         )
+
+
+def slow_tracers(bench: Bench) -> None:
+    names = [*SLOW, "ptrace"]
+    start_up = start_up_times(bench, ["none", *names])
+    table(
+        "The same for slower tracers, in µs", "Load", *SLOW, "systrail's ptrace", "ptrace / strace"
+    )
+    for name, (count, calls) in LOADS.items():
+        few = count // {"spawn": 20, "idle": 20}.get(name, 100)
+        cost = added(times(bench, [LOAD, name, str(few), "."], ["none", *names], 3), start_up)
+        ratio = cost["ptrace"] / cost["strace"]
+        row(
+            name,
+            *[f"{cost[tracer] / few / calls * 1e6:.1f}" for tracer in names],
+            # Neither stops for the idle load's calls.
+            bench.judge(f"{name}, ptrace", ratio, 0.5) if name != "idle" else "-",
+        )
+
+
+def stacks(bench: Bench) -> None:
+    programs = {
+        "rw, 10,000 calls": [LOAD, "rw", "5000", "."],
+        "tar of the kernel's headers": ["/bin/tar", "cf", "out.tar", "/usr/include/linux"],
+        "python3 -mjson.tool": ["/usr/bin/python3", "-mjson.tool", "-h"],
+    }
+    names = ["none", "stacks", "strace -k"]
+    start_up = start_up_times(bench, names)
+    table("Time added with stacks", "Program", "systrail --stacks", "strace -k", "Ratio")
+    for name, command in programs.items():
+        cost = added(times(bench, command, names, 3), start_up)
+        ratio = bench.judge(f"{name}, stacks", cost["stacks"] / cost["strace -k"], 0.1)
+        row(name, ms(cost["stacks"]), ms(cost["strace -k"]), ratio)
 
 
 def make_tree(folder: Path) -> Path:
@@ -109,19 +157,26 @@ def real_programs(bench: Bench) -> None:
         "grep -r in them": ["/bin/grep", "-rc", "size_t", *[tree] * 6],
         "make -j2, a process a file": ["/usr/bin/make", "-sj2", "-C", tree],
     }
-    start_up = start_up_times(bench, FAST + SLOW)
+    start_up = start_up_times(bench, FAST)
     table(
         "Time added to real programs",
-        *["Program", "Alone", "systrail", "as JSON", "perf record", "systrail / perf"],
-        *["JSON / text", *SLOW],
+        *[
+            "Program",
+            "Alone",
+            "systrail",
+            "as JSON",
+            "perf record",
+            "systrail / perf",
+            "JSON / text",
+        ],
     )
     for name, command in programs.items():
         measured = times(bench, command, FAST)
         fast = added(measured, start_up)
-        slow = added(times(bench, command, ["none", *SLOW], 1), start_up)
+
         row(
             *[name, ms(measured["none"]), *[ms(fast[tracer]) for tracer in FAST[1:]]],
-            *[*ratios(bench, name, fast), *[ms(slow[tracer]) for tracer in SLOW]],
+            *ratios(bench, name, fast),
         )
 
 
@@ -132,13 +187,21 @@ def short_programs(bench: Bench) -> None:
         "python3 -mjson.tool": ["/usr/bin/python3", "-mjson.tool", "-h"],
         "git diff": ["/usr/bin/git", "-C", tree, "diff"],
     }
-    names = ["none", "text", "perf record", *SLOW]
+    names = ["none", "text", "perf record", *SLOW, "ptrace"]
     table(
         "Whole time for short programs, start-up included",
-        *["Program", "Alone", "systrail", "perf record", *SLOW, "systrail / perf"],
+        *[
+            "Program",
+            "Alone",
+            "systrail",
+            "perf record",
+            *SLOW,
+            "systrail's ptrace",
+            "systrail / perf",
+        ],
     )
     for name, command in programs.items():
-        whole = times(bench, command, names)
+        whole = times(bench, command, names, 3)
         ratio = bench.judge(name, whole["text"] / whole["perf record"], 0.5)
         row(name, *[ms(whole[tracer]) for tracer in names], ratio)
 
@@ -186,4 +249,4 @@ def memory(bench: Bench) -> None:
     (bench.folder / "trace.txt").unlink()
 
 
-SUITES = [synthetic_loads, real_programs, short_programs, bystander, memory]
+SUITES = [synthetic_loads, slow_tracers, real_programs, stacks, short_programs, bystander, memory]

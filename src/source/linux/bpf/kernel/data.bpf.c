@@ -89,11 +89,9 @@ __noinline int send_data(struct st_task_state *state)
 // A thread that is alone in its process cannot be overtaken by another's read.
 static __always_inline void announce_write(struct st_task_state *state, struct task_struct *task)
 {
-	struct small_record record;
 	if (task->signal->live.counter == 1 || *hearing_of(state) & ST_HEARS_SETTING)
 		return;
-	__builtin_memset(&record, 0, sizeof record);
-	record.head = head_of(state, ST_RECORD_WRITING, sizeof record.head);
-	record.head.flags = state->call.slots[0];
-	send_small(&record);
+	struct st_record head = head_of(state, ST_RECORD_WRITING, sizeof head);
+	head.flags = state->call.slots[0];
+	write_record(&head, sizeof head);
 }
