@@ -24,6 +24,8 @@ ST_INLINE char *st_buf_reserve(struct st_buf *buf, size_t extra)
 // Most pieces are a few bytes long, where two overlapping moves beat a call to memcpy.
 ST_INLINE void st_copy(char *to, const char *from, size_t size)
 {
+	if (size && !from)
+		__builtin_unreachable();
 	if (__builtin_constant_p(size) || size > 32) {
 		memcpy(to, from, size);
 	} else if (size >= 16) {

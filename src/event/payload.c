@@ -119,7 +119,7 @@ static inline void read_number(struct decoder *decoder, struct st_value *value)
 			      : st_type_sizes[type];
 	value->number = st_cursor_le(&decoder->in, size);
 	if (type >= ST_TYPE_I8 && type <= ST_TYPE_I64) {
-		size_t unused = 64 - 8 * size;
+		size_t unused = (64 - 8 * size) % 64;
 		value->kind = ST_VALUE_SIGNED;
 		value->number = (uint64_t)((int64_t)(value->number << unused) >> unused);
 	} else if (type == ST_TYPE_F32) {

@@ -169,7 +169,7 @@ static void format_listing(const struct st_page *page, const struct st_map *tabl
 			rows[count++] = rows[i];
 	if (count)
 		st_buf_printf(page->out, "%s:\n", listing->heading);
-	for (size_t i = 0; i < st_page_limit(page, count); i++)
+	for (size_t i = 0; rows && i < st_page_limit(page, count); i++)
 		format_row(page, listing, rows[i]);
 	st_page_rest(page, count);
 	free(rows);

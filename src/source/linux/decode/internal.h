@@ -47,18 +47,18 @@ struct st_call {
 // For a request that will tell of its end only if it fails.
 #define ST_NO_RESULT (-1)
 
-void st_decode_call(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_args(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_found(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_forked(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_execed(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_exited(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_signal(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_image(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_tcp(struct st_decoder *decoder, const struct st_record *record);
+void st_decode_call(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_args(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_found(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_forked(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_execed(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_exited(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_signal(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_image(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_tcp(struct st_decoder *decoder, const struct st_record *head);
 
-void st_decode_stack(struct st_decoder *decoder, const struct st_record *record);
-void st_decode_writing(struct st_decoder *decoder, const struct st_record *record);
+void st_decode_stack(struct st_decoder *decoder, const struct st_record *head);
+void st_decode_writing(struct st_decoder *decoder, const struct st_record *head);
 
 // After a file event, whose fields must still be set.
 void st_registry_follow(struct st_decoder *decoder, const struct st_call *call,

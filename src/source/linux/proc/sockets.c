@@ -130,7 +130,7 @@ static void parse_endpoint(struct st_str word, uint64_t bytes[2], uint16_t *port
 static void parse_unix_name(struct st_buf *name, struct st_str shown)
 {
 	st_buf_set(name, shown);
-	for (size_t i = 0; st_str_starts(shown, ST_STR("@")) && i < name->size; i++)
+	for (size_t i = 0; name->data && st_str_starts(shown, ST_STR("@")) && i < name->size; i++)
 		if (name->data[i] == '@')
 			name->data[i] = '\0';
 }

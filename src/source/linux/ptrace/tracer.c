@@ -18,6 +18,9 @@
 // Waking a sleeping processor costs several times what the rest of a stop does. So after a stop
 // we look for the next one for a while before we sleep.
 #define SPIN_TIME ((uint64_t)(150 * ST_MICROSECOND))
+// On a busy machine no processor sleeps, and giving ours up costs a whole time slice.
+#define SLOW_YIELD ((uint64_t)(500 * ST_MICROSECOND))
+#define SPIN_PAUSE ((uint64_t)(100 * ST_MILLISECOND))
 #define SEND_EVERY ((uint64_t)(10 * ST_MILLISECOND))
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define MAX_BATCH 4096
@@ -89,7 +92,8 @@ static void on_call(struct st_tracer *tracer, struct st_tracee *tracee)
 static void on_signal(struct st_tracer *tracer, struct st_tracee *tracee, int signal)
 {
 	siginfo_t info = { 0 };
-	if (!is_traced(tracer, tracee) || ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) < 0)
+	if (!tracee || !is_traced(tracer, tracee) ||
+	    ptrace(PTRACE_GETSIGINFO, tracee->tid, 0, &info) < 0)
 		return;
 	bool sent = info.si_code == SI_USER || info.si_code == SI_QUEUE ||
 		    info.si_code == SI_TKILL || signal == SIGCHLD;
@@ -168,6 +172,15 @@ static int handle_stops(struct st_tracer *tracer)
 	return count;
 }
 
+// Sending wakes systrail, so between stops that follow each other we sleep without it.
+static bool wait_for_stop(uint64_t nanoseconds)
+{
+	sigset_t wanted;
+	sigemptyset(&wanted);
+	sigaddset(&wanted, SIGCHLD);
+	return sigtimedwait(&wanted, NULL, &(struct timespec){ .tv_nsec = (long)nanoseconds }) > 0;
+}
+
 // Returns whether we have been told to halt.
 static bool take_signal(bool wait)
 {
@@ -184,11 +197,13 @@ static void record_until_halted(struct st_tracer *tracer)
 	cpu_set_t processors;
 	bool can_spin = sched_getaffinity(0, sizeof processors, &processors) != 0 ||
 			CPU_COUNT(&processors) > 1;
-	uint64_t last_stop = 0, last_send = 0;
+	uint64_t last_stop = 0, last_send = 0, spin_from = 0;
 	for (int count; (count = handle_stops(tracer)) >= 0;) {
 		uint64_t now = st_record_time();
 		last_stop = count ? now : last_stop;
-		bool idle = !count && (!can_spin || now - last_stop > SPIN_TIME);
+		bool idle = !count && (!can_spin || now < spin_from || now - last_stop > SPIN_TIME);
+		if (idle && now - last_send < SEND_EVERY && wait_for_stop(SEND_EVERY))
+			continue;
 		if (idle || now - last_send > SEND_EVERY ||
 		    tracer->out.size > ST_TRACER_MESSAGE_MAX) {
 			send_records(tracer);
@@ -197,6 +212,8 @@ static void record_until_halted(struct st_tracer *tracer)
 				break;
 		} else if (!count) {
 			sched_yield();
+			spin_from =
+				st_record_time() - now > SLOW_YIELD ? now + SPIN_PAUSE : spin_from;
 		}
 	}
 	// The target's own exit may be what ended the trace, and be behind its threads'.
