@@ -10,7 +10,7 @@ import stat
 import subprocess
 
 import pytest
-from tracing import LOAD, PYTHON, SYSTRAIL, program, read_events, run
+from tracing import LOAD, PYTHON, SYSTRAIL, program, read_events, run, section
 
 HOSTILE = b'a\nb\x1b[31m\xff\xc2\x9b\xe2\x80\xae"\\\xc3\xa9'
 
@@ -122,10 +122,6 @@ def test_saved_files_are_private_and_replace_what_was_there(bpf):
     assert len(old.read_text().splitlines()) == len(result.events)
     assert read_events(bpf.folder / "new.JSON") == result.events
     assert {stat.S_IMODE(path.stat().st_mode) for path in bpf.folder.iterdir()} == {0o600}
-
-
-def section(stderr, title):
-    return stderr.split(f" {title}\n{'-' * 32}\n")[1].split("\n\n")[0].splitlines()
 
 
 def test_summary_of_processes(trace):

@@ -29,6 +29,10 @@ def read_events(path):
     return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
 
 
+def section(stderr, title):
+    return stderr.split(f" {title}\n{'-' * 32}\n")[1].split("\n\n")[0].splitlines()
+
+
 @dataclass
 class Trace:
     events: list

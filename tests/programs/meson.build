@@ -20,3 +20,15 @@ endforeach
 executable('uring', 'uring.c', 'expect.c', dependencies: dependency('liburing', include_type: 'system'))
 executable('crowd', 'crowd.c', dependencies: dependency('threads'))
 executable('confine', 'confine.c', dependencies: dependency('libseccomp'))
+executable('oncrpc', 'oncrpc.c', dependencies: dependency('libtirpc', include_type: 'system'))
+
+foreach suffix, flags : variants
+  executable(
+    'nested' + suffix,
+    'nested.c',
+    c_args: flags + ['-fomit-frame-pointer'],
+    link_args: flags + ['-Wl,--build-id'],
+    dependencies: dependency('threads'),
+    override_options: ['b_lto=false', 'optimization=2', 'debug=true'],
+  )
+endforeach
