@@ -18,9 +18,7 @@ GETENT = ["getent", "-s", "dns", "ahosts"]
 @pytest.fixture
 def inside(trace):
     """The words that run a command in the server's namespaces."""
-    (trace.folder / "resolv.conf").write_text(
-        "nameserver 127.0.0.1\nsearch .\noptions timeout:30\n"
-    )
+    (trace.folder / "resolv.conf").write_text("nameserver 127.0.0.1\noptions timeout:30\n")
     server = trace.spawn("unshare", "--net", "--mount", "sh", "-ec", SERVER)
     assert "started" in server.stderr.readline()
     return ["nsenter", f"--target={server.pid}", "--net", "--mount", f"--wd={trace.folder}"]
@@ -43,7 +41,7 @@ def answers(trace, result):
 @pytest.mark.parametrize("option, sender", [("", "UdpIp/Send"), ("use-vc", "TcpIp/Send")])
 def test_the_resolver(trace, inside, monkeypatch, option, sender):
     monkeypatch.setenv("RES_OPTIONS", option)
-    result = trace(*GETENT, "web.test", "alias.test", "absent.test", before=inside, status=2)
+    result = trace(*GETENT, "web.test", "alias.test", "absent.test.", before=inside, status=2)
     assert {line.split()[0] for line in result.stdout.splitlines()} == {"127.0.0.7", "2001:db8::7"}
     assert answers(trace, result) == [
         ("web.test", ["127.0.0.7"], "SUCCESS"),

@@ -280,17 +280,28 @@ reader.join()
     assert len(threads) == 1
 
 
-def test_attaching_in_the_middle_of_a_message(trace):
+def attached_in_mid_message(trace, rest):
     script = """
 client.send(call("Early")[:30]); print(flush=True); os.read(0, 1)
 client.send(call("Early")[30:]); expect(1)
-client.send(batch); expect(3)
 """
-    target = trace.spawn(PYTHON, "-Sc", VARLINK + script)
+    target = trace.spawn(PYTHON, "-Sc", VARLINK + script + rest)
     target.stdout.readline()
     tracer = trace.start("-w", trace.saved, target.pid)
     print(file=target.stdin, flush=True)
-    assert calls(trace.finish(tracer), "Client", "varlink") == varlink_calls(trace, BATCH)
+    return trace.finish(tracer)
+
+
+def test_a_late_attach_recovers_at_the_next_message(trace):
+    rest = "for name in 'Ping', 'Fail', 'Watch': client.send(call(name)); expect(1)"
+    result = attached_in_mid_message(trace, rest)
+    assert calls(result, "Client", "varlink") == varlink_calls(trace, BATCH)
+
+
+def test_a_late_attach_does_not_guess_at_pipelined_calls(trace):
+    result = attached_in_mid_message(trace, "client.send(batch); expect(3)")
+    assert f"cannot follow varlink calls on {trace.folder}/varlink" in result.stderr
+    assert [event.get("result") for event in result.named("RPC/ClientCallEnd")] == ["UNKNOWN"]
 
 
 def test_the_handler_alone_and_left_out(trace):

@@ -16,6 +16,12 @@
 #define ST_FIRST_LOOKS 4
 #define ST_ALL_LOOKS 12
 
+// HTTP/1 whose bodies come in chunks. Their sizes are spread through it, so all of it is needed.
+#define ST_CARRIES_CHUNKS (ST_CARRIES_NOTHING + 1)
+
+// eBPF's copy is a constant that the loader fills in. Unless volatile, it is compiled as zeros.
+typedef const volatile struct st_listening st_wanted;
+
 // What a slot holds, as far as this matters. The first two mean "do not even look".
 enum st_hearing {
 	ST_DEAF_TO_WRITES = 1 << 0,
@@ -27,8 +33,7 @@ enum st_hearing {
 };
 
 // `start` is the path's first 16 bytes.
-ST_COLLECTING uint8_t st_hearing_of_file(const struct st_listening *wanted, const uint64_t start[2],
-					 uint64_t size)
+ST_COLLECTING uint8_t st_hearing_of_file(st_wanted *wanted, const uint64_t start[2], uint64_t size)
 {
 	bool sys = size > 5 && (start[0] & 0xffffffffff) == 0x2f7379732f; // "/sys/"
 	bool proc = size > 10 && start[0] == 0x79732f636f72702f &&
@@ -36,7 +41,7 @@ ST_COLLECTING uint8_t st_hearing_of_file(const struct st_listening *wanted, cons
 	return wanted->settings && (sys || proc) ? ST_HEARS_SETTING : ST_DEAF;
 }
 
-ST_COLLECTING uint8_t st_hearing_of_socket(const struct st_listening *wanted, uint8_t kind,
+ST_COLLECTING uint8_t st_hearing_of_socket(st_wanted *wanted, uint8_t kind,
 					   const struct st_endpoints *endpoints)
 {
 	uint8_t datagrams = kind == ST_OBJECT_UDP ? ST_HEARS_DATAGRAMS : 0;
@@ -82,7 +87,7 @@ ST_COLLECTING bool st_is_addressed_to_dns(struct st_call_record *call,
 }
 
 // Returns an enum st_sniff, or ST_CARRIES_DNS.
-ST_COLLECTING uint8_t st_look(const struct st_listening *wanted, struct st_call_record *call,
+ST_COLLECTING uint8_t st_look(st_wanted *wanted, struct st_call_record *call,
 			      const struct st_call_plan *plan, uint8_t hearing)
 {
 	union st_sniff_head head = { 0 };
@@ -117,6 +122,41 @@ ST_COLLECTING bool st_should_look(struct st_interest *interest, const struct st_
 	}
 	interest->looks++;
 	return true;
+}
+
+ST_COLLECTING bool st_starts_http_turn(const struct st_interest *interest)
+{
+	return interest->carries == ST_SNIFF_HTTP1 && interest->this_turn == 0;
+}
+
+// Whether a header that the call moved says "chunked". `room` holds ST_HTTP_GLIMPSE bytes.
+ST_COLLECTING bool st_announces_chunks(struct st_call_record *call, const struct st_call_plan *plan,
+				       uint8_t *room)
+{
+	uint64_t address, size, recent = 0;
+	if (!st_segment(call, plan, 0, &address, &size))
+		return false;
+	size = size < (uint64_t)call->result ? size : (uint64_t)call->result;
+	size = ST_AT_MOST(size, ST_HTTP_GLIMPSE);
+	if (!st_read_caller(call, room, size, address))
+		return false;
+	for (uint64_t i = 0; i < ST_HTTP_GLIMPSE && i < size; i++) {
+		recent = recent << 8 | room[i];
+		if ((recent << 8 | ST_SNIFF_WORD("       ")) == ST_SNIFF_WORD("chunked"))
+			return true;
+		if ((uint32_t)recent == 0x0d0a0d0a)
+			break;
+	}
+	return false;
+}
+
+// A value that the kernel refused is worth seeing too.
+ST_COLLECTING uint64_t st_share_of_setting(const struct st_call_record *call,
+					   const struct st_call_plan *plan)
+{
+	if (call->result < 0)
+		return plan->data.written ? ST_MOST_PER_SETTING : 0;
+	return ST_AT_MOST((uint64_t)call->result, ST_MOST_PER_SETTING);
 }
 
 // How many of the bytes that the call moved are to be copied.

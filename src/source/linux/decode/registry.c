@@ -78,6 +78,14 @@ static bool says_nothing_new(const struct st_call *call, enum st_linux_event kin
 	       call->record->result == 0;
 }
 
+// For a refused vector we know nothing beyond what was copied.
+static uint64_t offered_size(const struct st_call *call)
+{
+	if (!call->error)
+		return (uint64_t)call->record->result;
+	return call->row->plan.data.kind == ST_DATA_BUFFER ? call->record->args[2] : 0;
+}
+
 void st_registry_follow(struct st_decoder *decoder, const struct st_call *call,
 			const struct st_schema *schema)
 {
@@ -95,7 +103,7 @@ void st_registry_follow(struct st_decoder *decoder, const struct st_call *call,
 	else if (st_fields_has(fields, ST_F_GIVEN) &&
 		 st_str_equal(fields->values[ST_F_GIVEN].text, path))
 		st_fields_unset(fields, ST_F_GIVEN);
-	if (value.size && !call->error && value.size < (uint64_t)call->record->result)
+	if (value.size && value.size < offered_size(call))
 		st_fields_number(fields, ST_F_TRUNCATED, true);
 	value.size -= value.size && value.data[value.size - 1] == '\n';
 	st_fields_text(fields, ST_F_KEY, key);

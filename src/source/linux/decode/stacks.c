@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define LEAST_VDSO_SIZE 4096
+
 struct lookup {
 	struct st_stacks *stacks;
 	const struct st_process *process;
@@ -107,7 +109,7 @@ static void add_frame(struct st_stacks *stacks, const struct st_event_frame *fra
 	st_buf_add(&stacks->frames, frame, sizeof *frame);
 }
 
-// Code in no file that we could read: a JIT's, or a library that has since gone.
+// Code in no file that we could read: a JIT's, or a library or vDSO that has since gone.
 static void add_loose_frame(const struct lookup *lookup, const struct st_stack_entry *entry,
 			    int64_t wall_time)
 {
@@ -119,6 +121,9 @@ static void add_loose_frame(const struct lookup *lookup, const struct st_stack_e
 	if (map && st_perf_map_find(map, entry->address, entry->is_return, &named)) {
 		frame.function = named.function;
 		frame.offset = named.offset;
+	} else if (lookup->vdso && entry->address - lookup->vdso < LEAST_VDSO_SIZE) {
+		frame.module = ST_STR("[vdso]");
+		frame.module_offset = entry->address - lookup->vdso;
 	}
 	add_frame(lookup->stacks, &frame);
 }

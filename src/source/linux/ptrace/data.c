@@ -45,10 +45,13 @@ void st_tracee_announce_write(struct st_tracer *tracer, struct st_tracee *tracee
 static uint64_t share_of(struct st_tracer *tracer, struct st_call_record *call,
 			 const struct st_call_plan *plan, struct st_slot_state *slot)
 {
-	if (slot->hearing & (ST_HEARS_SETTING | ST_HEARS_DNS))
-		return ST_MIN((uint64_t)call->result, slot->hearing & ST_HEARS_DNS
-							      ? ST_MOST_PER_CALL
-							      : ST_MOST_PER_SETTING);
+	uint8_t room[ST_HTTP_GLIMPSE];
+	if (slot->hearing & ST_HEARS_SETTING)
+		return st_share_of_setting(call, plan);
+	if (call->result <= 0)
+		return 0;
+	if (slot->hearing & ST_HEARS_DNS)
+		return ST_MIN((uint64_t)call->result, ST_MOST_PER_CALL);
 	if (tracer->interests.count > MAX_INTERESTS)
 		st_map_free(&tracer->interests, NULL);
 	struct st_interest *interest =
@@ -60,6 +63,8 @@ static uint64_t share_of(struct st_tracer *tracer, struct st_call_record *call,
 	if (st_should_look(interest, plan, &slot->hearing))
 		interest->carries =
 			st_look(&tracer->setup->calls->listening, call, plan, slot->hearing);
+	if (st_starts_http_turn(interest) && st_announces_chunks(call, plan, room))
+		interest->carries = ST_CARRIES_CHUNKS;
 	return st_share_of(interest, (uint64_t)call->result);
 }
 
@@ -76,7 +81,7 @@ void st_tracee_send_data(struct st_tracer *tracer, struct st_tracee *tracee,
 			 const struct st_call_plan *plan)
 {
 	struct st_call_record *call = &tracee->call;
-	struct st_slot_state *slot = call->result > 0 ? heard_slot(tracee, plan) : NULL;
+	struct st_slot_state *slot = heard_slot(tracee, plan);
 	struct st_buf *data = &tracer->items;
 	uint64_t share = slot ? share_of(tracer, call, plan, slot) : 0, address, size;
 	data->size = 0;

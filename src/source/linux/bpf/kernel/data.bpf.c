@@ -42,6 +42,13 @@ __noinline int look(struct st_task_state *state, uint32_t hearing)
 		     : ST_SNIFF_NONE;
 }
 
+__noinline int announces_chunks(struct st_task_state *state)
+{
+	struct scratch *scratch = scratch_of(ON_EXIT);
+	return state && scratch &&
+	       st_announces_chunks(&state->call, plan_of(state), (uint8_t *)scratch->out.bytes);
+}
+
 static __always_inline uint64_t share_of_socket(struct st_task_state *state, uint8_t *hearing)
 {
 	struct st_interest *interest = bpf_map_lookup_elem(&interests, &state->socket);
@@ -54,6 +61,8 @@ static __always_inline uint64_t share_of_socket(struct st_task_state *state, uin
 		return 0;
 	if (st_should_look(interest, plan_of(state), hearing))
 		interest->carries = (uint8_t)look(state, *hearing);
+	if (st_starts_http_turn(interest) && announces_chunks(state))
+		interest->carries = ST_CARRIES_CHUNKS;
 	return st_share_of(interest, (uint64_t)state->call.result);
 }
 
@@ -71,14 +80,15 @@ static __always_inline bool is_heard(struct st_task_state *state, const struct s
 __noinline int send_data(struct st_task_state *state)
 {
 	struct data_copy copy = { state, scratch_of(ON_EXIT) };
-	if (!state || !copy.scratch || state->call.result <= 0)
+	if (!state || !copy.scratch)
 		return 0;
 	uint8_t *hearing = hearing_of(state);
 	uint64_t moved = (uint64_t)state->call.result;
-	copy.scratch->at =
-		(uint32_t)(*hearing & ST_HEARS_SETTING ? at_most(moved, ST_MOST_PER_SETTING)
-			   : *hearing & ST_HEARS_DNS   ? at_most(moved, ST_MOST_PER_CALL)
-						       : share_of_socket(state, hearing));
+	copy.scratch->at = (uint32_t)(*hearing & ST_HEARS_SETTING
+					      ? st_share_of_setting(&state->call, plan_of(state))
+				      : state->call.result <= 0 ? 0
+				      : *hearing & ST_HEARS_DNS ? at_most(moved, ST_MOST_PER_CALL)
+								: share_of_socket(state, hearing));
 	copy.scratch->index = 0;
 	copy.scratch->offset = 0;
 	if (copy.scratch->at)
