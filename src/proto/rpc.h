@@ -47,6 +47,8 @@ struct st_rpc_call {
 	bool client;  // the traced process made the call
 	bool one_way; // no end will follow
 	bool cut;     // a name was longer than ST_RPC_MAX_NAME
+	// At its end, the peer that the call had at its start. Datagrams only.
+	struct st_str peer;
 };
 
 // Besides a protocol's own results there are "SUCCESS", "CLOSED" (the connection ended first;

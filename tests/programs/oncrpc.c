@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <rpc/rpc.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,12 @@ enum {
 	UNKNOWN_PROCEDURE = 9
 };
 
-#define TEXT ((xdrproc_t)(void (*)(void))xdr_wrapstring)
+#define TEXT ((xdrproc_t)(void (*)(void))xdr_text)
+
+static bool_t xdr_text(XDR *stream, char **text)
+{
+	return xdr_string(stream, text, UINT32_MAX - 1);
+}
 
 static void dispatch(struct svc_req *request, SVCXPRT *transport)
 {

@@ -56,6 +56,7 @@ static struct st_rpc_pending *add_call(struct st_rpc_stream *stream, const struc
 	pending->caller = caller;
 	if (!keep_names(pending))
 		return NULL;
+	pending->call.peer = stream->datagrams ? pending->caller : ST_STR("");
 	calls->spare = pending->next;
 	pending->time = stream->piece->time;
 	pending->gaps = stream->gaps;

@@ -73,9 +73,16 @@ static void on_start(void *context, const struct st_rpc_call *call)
 static void on_end(void *context, const struct st_rpc_call *call,
 		   const struct st_rpc_outcome *outcome)
 {
-	const struct hearing *hearing = context;
-	struct st_decoder *decoder = hearing->decoder;
-	begin(hearing, call);
+	struct hearing hearing = *(const struct hearing *)context;
+	struct st_decoder *decoder = hearing.decoder;
+	// The datagram that ends a call may have no peer, and a close has only the latest one.
+	if (call->peer.size) {
+		st_buf_set(&decoder->scratch, st_local_end(hearing.name));
+		ST_BUF_LITERAL(&decoder->scratch, " -> ");
+		st_buf_str(&decoder->scratch, call->peer);
+		hearing.name = st_buf_view(&decoder->scratch);
+	}
+	begin(&hearing, call);
 	decoder->event.result = outcome->result;
 	decoder->event.outcome = outcome->failed ? ST_OUTCOME_FAILED : ST_OUTCOME_FINE;
 	decoder->event.duration = ST_MAX(outcome->duration, 0);
@@ -83,7 +90,7 @@ static void on_end(void *context, const struct st_rpc_call *call,
 		st_fields_number(&decoder->fields, ST_F_STATUS, outcome->status);
 	st_event_emit(decoder,
 		      call->client ? ST_SCHEMA(CLIENT_CALL_END) : ST_SCHEMA(SERVER_CALL_END),
-		      hearing->time);
+		      hearing.time);
 }
 
 static void on_trouble(void *context, const char *protocol, const char *reason, bool final)

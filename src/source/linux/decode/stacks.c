@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define LEAST_VDSO_SIZE 4096
+#define USUAL_VDSO_SIZE 8192
 
 struct lookup {
 	struct st_stacks *stacks;
@@ -121,7 +121,7 @@ static void add_loose_frame(const struct lookup *lookup, const struct st_stack_e
 	if (map && st_perf_map_find(map, entry->address, entry->is_return, &named)) {
 		frame.function = named.function;
 		frame.offset = named.offset;
-	} else if (lookup->vdso && entry->address - lookup->vdso < LEAST_VDSO_SIZE) {
+	} else if (lookup->vdso && entry->address - lookup->vdso < USUAL_VDSO_SIZE) {
 		frame.module = ST_STR("[vdso]");
 		frame.module_offset = entry->address - lookup->vdso;
 	}
