@@ -51,11 +51,11 @@ __noinline int announces_chunks(struct st_task_state *state)
 
 static __always_inline uint64_t share_of_socket(struct st_task_state *state, uint8_t *hearing)
 {
-	struct st_interest *interest = bpf_map_lookup_elem(&interests, &state->socket);
+	uint64_t socket = state->socket; // Linux 6.1 wants a key on the stack
+	struct st_interest *interest = bpf_map_lookup_elem(&interests, &socket);
 	if (!interest) {
-		bpf_map_update_elem(&interests, &state->socket, &(struct st_interest){ 0 },
-				    BPF_NOEXIST);
-		interest = bpf_map_lookup_elem(&interests, &state->socket);
+		bpf_map_update_elem(&interests, &socket, &(struct st_interest){ 0 }, BPF_NOEXIST);
+		interest = bpf_map_lookup_elem(&interests, &socket);
 	}
 	if (!interest)
 		return 0;
@@ -96,14 +96,21 @@ __noinline int send_data(struct st_task_state *state)
 	return 0;
 }
 
-// A thread that is alone in its process cannot be overtaken by another's read.
-static __always_inline void announce_write(struct st_task_state *state, struct task_struct *task)
+// Not inlined: on Linux 6.1 its record would leave too little stack for naming a file.
+__noinline int send_writing(struct st_task_state *state)
 {
 	struct small_record record;
-	if (task->signal->live.counter == 1 || *hearing_of(state) & ST_HEARS_SETTING)
-		return;
+	if (!state)
+		return 0;
 	__builtin_memset(&record, 0, sizeof record);
 	record.head = head_of(state, ST_RECORD_WRITING, sizeof record.head);
 	record.head.flags = state->call.slots[0];
-	send_small(&record);
+	return send_small(&record);
+}
+
+// A thread that is alone in its process cannot be overtaken by another's read.
+static __always_inline void announce_write(struct st_task_state *state, struct task_struct *task)
+{
+	if (task->signal->live.counter != 1 && !(*hearing_of(state) & ST_HEARS_SETTING))
+		send_writing(state);
 }
