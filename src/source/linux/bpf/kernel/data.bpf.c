@@ -42,18 +42,27 @@ __noinline int look(struct st_task_state *state, uint32_t hearing)
 		     : ST_SNIFF_NONE;
 }
 
+__noinline int announces_chunks(struct st_task_state *state)
+{
+	struct scratch *scratch = scratch_of(ON_EXIT);
+	return state && scratch &&
+	       st_announces_chunks(&state->call, plan_of(state), (uint8_t *)scratch->out.bytes);
+}
+
 static __always_inline uint64_t share_of_socket(struct st_task_state *state, uint8_t *hearing)
 {
-	struct st_interest *interest = bpf_map_lookup_elem(&interests, &state->socket);
+	uint64_t socket = state->socket; // Linux 6.1 wants a key on the stack
+	struct st_interest *interest = bpf_map_lookup_elem(&interests, &socket);
 	if (!interest) {
-		bpf_map_update_elem(&interests, &state->socket, &(struct st_interest){ 0 },
-				    BPF_NOEXIST);
-		interest = bpf_map_lookup_elem(&interests, &state->socket);
+		bpf_map_update_elem(&interests, &socket, &(struct st_interest){ 0 }, BPF_NOEXIST);
+		interest = bpf_map_lookup_elem(&interests, &socket);
 	}
 	if (!interest)
 		return 0;
 	if (st_should_look(interest, plan_of(state), hearing))
 		interest->carries = (uint8_t)look(state, *hearing);
+	if (st_starts_http_turn(interest) && announces_chunks(state))
+		interest->carries = ST_CARRIES_CHUNKS;
 	return st_share_of(interest, (uint64_t)state->call.result);
 }
 
@@ -71,14 +80,15 @@ static __always_inline bool is_heard(struct st_task_state *state, const struct s
 __noinline int send_data(struct st_task_state *state)
 {
 	struct data_copy copy = { state, scratch_of(ON_EXIT) };
-	if (!state || !copy.scratch || state->call.result <= 0)
+	if (!state || !copy.scratch)
 		return 0;
 	uint8_t *hearing = hearing_of(state);
 	uint64_t moved = (uint64_t)state->call.result;
-	copy.scratch->at =
-		(uint32_t)(*hearing & ST_HEARS_SETTING ? at_most(moved, ST_MOST_PER_SETTING)
-			   : *hearing & ST_HEARS_DNS   ? at_most(moved, ST_MOST_PER_CALL)
-						       : share_of_socket(state, hearing));
+	copy.scratch->at = (uint32_t)(*hearing & ST_HEARS_SETTING
+					      ? st_share_of_setting(&state->call, plan_of(state))
+				      : state->call.result <= 0 ? 0
+				      : *hearing & ST_HEARS_DNS ? at_most(moved, ST_MOST_PER_CALL)
+								: share_of_socket(state, hearing));
 	copy.scratch->index = 0;
 	copy.scratch->offset = 0;
 	if (copy.scratch->at)
@@ -86,12 +96,21 @@ __noinline int send_data(struct st_task_state *state)
 	return 0;
 }
 
+// Not inlined: on Linux 6.1 its record would leave too little stack for naming a file.
+__noinline int send_writing(struct st_task_state *state)
+{
+	struct small_record record;
+	if (!state)
+		return 0;
+	__builtin_memset(&record, 0, sizeof record);
+	record.head = head_of(state, ST_RECORD_WRITING, sizeof record.head);
+	record.head.flags = state->call.slots[0];
+	return send_small(&record);
+}
+
 // A thread that is alone in its process cannot be overtaken by another's read.
 static __always_inline void announce_write(struct st_task_state *state, struct task_struct *task)
 {
-	if (task->signal->live.counter == 1 || *hearing_of(state) & ST_HEARS_SETTING)
-		return;
-	struct st_record head = head_of(state, ST_RECORD_WRITING, sizeof head);
-	head.flags = state->call.slots[0];
-	write_record(&head, sizeof head);
+	if (task->signal->live.counter != 1 && !(*hearing_of(state) & ST_HEARS_SETTING))
+		send_writing(state);
 }
