@@ -15,7 +15,8 @@ static int *volatile target = (int *)&sink;
 static inline __attribute__((always_inline)) void inlined(void)
 {
 	sink = rmdir("absent"); // in inlined
-	*target = 1;		// the crash
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference)
+	*target = 1; // the crash
 }
 
 KEPT static void inner(void)
