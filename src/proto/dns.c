@@ -47,14 +47,14 @@ void st_dns_type_name(struct st_buf *out, uint16_t type)
 	st_buf_unsigned(out, type);
 }
 
-const char *st_dns_rcode_name(uint8_t rcode)
+const char *st_dns_rcode_name(uint16_t rcode)
 {
 	static const char *const names[] = {
-		"NOERROR",  "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP",  "REFUSED",
-		"YXDOMAIN", "YXRRSET", "NXRRSET",  "NOTAUTH",  "NOTZONE", "DSOTYPENI",
-		"RCODE12",  "RCODE13", "RCODE14",  "RCODE15",
+		"NOERROR", "FORMERR",	"SERVFAIL",	  "NXDOMAIN",	      "NOTIMP",
+		"REFUSED", "YXDOMAIN",	"YXRRSET",	  "NXRRSET",	      "NOTAUTH",
+		"NOTZONE", "DSOTYPENI", [16] = "BADVERS", [23] = "BADCOOKIE",
 	};
-	return names[rcode % ST_COUNT(names)];
+	return rcode < ST_COUNT(names) && names[rcode] ? names[rcode] : "UNASSIGNED";
 }
 
 static void add_label(struct st_buf *out, struct st_str label)
@@ -203,6 +203,24 @@ static bool read_questions(struct st_dns_message *message, size_t count)
 	return !message->cursor.failed;
 }
 
+// RFC 6891: the first byte of the OPT record's TTL is the top of the response code.
+static void extend_rcode(struct st_dns_message *message, uint64_t records)
+{
+	enum {
+		OPT = 41
+	};
+	struct st_cursor cursor = message->cursor;
+	for (; records; records--) {
+		message->answer.size = 0;
+		if (!add_name(&message->answer, message->bytes, &cursor))
+			return;
+		uint64_t fixed = st_cursor_be(&cursor, 8);
+		st_cursor_take(&cursor, st_cursor_be(&cursor, 2));
+		if (fixed >> 48 == OPT)
+			message->rcode |= (uint16_t)((fixed >> 24 & 0xff) << 4);
+	}
+}
+
 bool st_dns_parse(struct st_dns_message *message, struct st_str bytes)
 {
 	*message = (struct st_dns_message){
@@ -221,6 +239,9 @@ bool st_dns_parse(struct st_dns_message *message, struct st_str bytes)
 	if (!read_questions(message, counts >> 48))
 		return false;
 	message->answers_left = counts >> 32 & UINT16_MAX;
+	if (counts & UINT16_MAX)
+		extend_rcode(message, message->answers_left + (counts >> 16 & UINT16_MAX) +
+					      (counts & UINT16_MAX));
 	return true;
 }
 

@@ -13,7 +13,8 @@ enum {
 // without the last dot: "." is the root, and odd bytes are escaped as \. or \032.
 struct st_dns_message {
 	uint16_t id, type;
-	uint8_t opcode, rcode;
+	uint16_t rcode; // with the upper bits that EDNS adds
+	uint8_t opcode;
 	bool response;
 	bool truncated;	    // the sender's TC bit
 	bool incomplete;    // st_dns_next stopped early, at bytes that are missing or malformed
@@ -42,8 +43,8 @@ void st_dns_free(struct st_dns_message *message);
 
 // "AAAA", or "TYPE65280" for one without a name.
 void st_dns_type_name(struct st_buf *out, uint16_t type);
-// "NOERROR", "NXDOMAIN"
-const char *st_dns_rcode_name(uint8_t rcode);
+// "NOERROR", "NXDOMAIN", or "UNASSIGNED"
+const char *st_dns_rcode_name(uint16_t rcode);
 
 // Cuts one direction of a TCP connection into messages. A zeroed one is at the start.
 struct st_dns_framer {

@@ -43,11 +43,13 @@ union st_sniff_head {
 	 ST_SNIFF_TEXT("PATCH /") || ST_SNIFF_TEXT("OPTIONS ") || ST_SNIFF_TEXT("CONNECT ") ||  \
 	 ST_SNIFF_TEXT("TRACE /") || ST_SNIFF_TEXT("PROPFIND") || ST_SNIFF_TEXT("GET http") ||  \
 	 ST_SNIFF_TEXT("POST htt") || ST_SNIFF_TEXT("PUT http") || ST_SNIFF_TEXT("HEAD htt") || \
-	 ST_SNIFF_TEXT("DELETE h") || ST_SNIFF_TEXT("PATCH ht"))
+	 ST_SNIFF_TEXT("DELETE h") || ST_SNIFF_TEXT("PATCH ht") || ST_SNIFF_TEXT("PURGE /") ||  \
+	 ST_SNIFF_TEXT("MKCOL /") || ST_SNIFF_TEXT("REPORT /"))
 #define ST_SNIFF_VARLINK_START                                        \
 	(ST_SNIFF_TEXT("{\"method") || ST_SNIFF_TEXT("{\"parame") ||  \
 	 ST_SNIFF_TEXT("{\"error\"") || ST_SNIFF_TEXT("{\"contin") || \
-	 ST_SNIFF_TEXT("{\"oneway") || ST_SNIFF_TEXT("{\"more\":") || ST_SNIFF_TEXT("{\"upgrad"))
+	 ST_SNIFF_TEXT("{\"oneway") || ST_SNIFF_TEXT("{\"more\":") || \
+	 ST_SNIFF_TEXT("{\"upgrad") || ST_SNIFF_TEXT("{ \"metho") || ST_SNIFF_TEXT("{ \"param"))
 #define ST_SNIFF_DBUS_GREETING                                                                \
 	(ST_SNIFF_TEXT("\0AUTH") || ST_SNIFF_TEXT("AUTH\r\n") || ST_SNIFF_TEXT("AUTH EXT") || \
 	 ST_SNIFF_TEXT("AUTH ANO") || ST_SNIFF_TEXT("AUTH DBU"))
@@ -80,6 +82,9 @@ static inline enum st_sniff st_sniff(const union st_sniff_head *head, uint64_t s
 		bool reply = kind >> 1 == 0x80000000 && (uint32_t)w1 < 8 && size >= 20;
 		return call || reply ? ST_SNIFF_ONCRPC : ST_SNIFF_NONE;
 	}
+	// Before the record mark, which a short greeting could also be the start of.
+	if (ST_SNIFF_DBUS_GREETING)
+		return ST_SNIFF_AFTER(6, ST_SNIFF_DBUS);
 	// On a stream, a record mark comes first.
 	if (ST_SNIFF_BITS(0, 0x7c00000000000000, 0) &&
 	    (size < 4 || (w0 >> 32 & 0x7fffffff) >= 16)) {
@@ -92,8 +97,7 @@ static inline enum st_sniff st_sniff(const union st_sniff_head *head, uint64_t s
 		return ST_SNIFF_AFTER(8, ST_SNIFF_HTTP1);
 	if (ST_SNIFF_TEXT("PRI * HT") || ST_SNIFF_HTTP2_FRAME)
 		return ST_SNIFF_AFTER(9, ST_SNIFF_HTTP2);
-	if (ST_SNIFF_DBUS_GREETING)
-		return ST_SNIFF_AFTER(6, ST_SNIFF_DBUS);
+
 	if (ST_SNIFF_DBUS_MESSAGE)
 		return ST_SNIFF_AFTER(20, ST_SNIFF_DBUS);
 	if (ST_SNIFF_TEXT("{}\0"))

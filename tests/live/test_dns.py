@@ -74,3 +74,16 @@ server = socket.create_server(("127.0.0.7", 8000))
 socket.create_connection(("web.test", 8000)).send(b"x")
 """
     assert "-> 127.0.0.7:8000 (web.test)" in trace(PYTHON, "-Sc", script, before=inside).stderr
+
+
+def test_a_refusal_without_the_question(trace):
+    script = r"""
+import socket
+server, client = socket.socket(type=socket.SOCK_DGRAM), socket.socket(type=socket.SOCK_DGRAM)
+server.bind(("127.0.0.1", 53))
+client.sendto(b"id\1\0\0\1" + bytes(6) + b"\1a\4test\0\0\1\0\1", ("127.0.0.1", 53))
+server.sendto(b"id\x81\5" + bytes(8), server.recvfrom(99)[1]); client.recvfrom(99)
+"""
+    own_network = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    answers = trace(PYTHON, "-Sc", script, before=own_network).named("Dns/Answer")
+    assert [(event["path"], event["result"]) for event in answers] == [("a.test", "REFUSED")] * 2

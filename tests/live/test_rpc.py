@@ -78,6 +78,17 @@ def test_dbus(trace):
     assert f"reply_serial={starts[1]['fields']['id']}\n" in result.stdout
 
 
+def test_gdbus_which_first_asks_how_to_authenticate(trace):
+    bus, name = trace.folder / "bus", "org.freedesktop.DBus"
+    (trace.folder / "bus.conf").write_text(BUS.format(bus))
+    _, result = with_server(
+        trace,
+        ["dbus-daemon", "--config-file=bus.conf", "--nofork", "--nosyslog", "--print-address"],
+        f'gdbus call --address "$address" --dest {name} --object-path / --method {name}.GetId',
+    )
+    assert at(bus, (f"{name}.GetId", "SUCCESS"))[0] in both_sides(result, "dbus")
+
+
 @pytest.mark.parametrize("transport", ["tcp", "udp"])
 def test_onc_rpc(trace, transport):
     peer = [program("oncrpc"), transport]

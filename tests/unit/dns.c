@@ -34,6 +34,11 @@ TEST(reads_the_header_and_question)
 	describe(ST_STR(HEADER("\1\0", "\0") "\0\0\2\0\1"));
 	assert_takes(&out, ".");
 	assert_false(message.response || message.truncated);
+	describe(ST_STR("\x12\x34\x81\x87\0\1\0\0\0\0\0\1"
+			"\0\0\2\0\1"
+			"\0\0\x29\x10\0\1\0\0\0\0\0"));
+	assert_takes(&out, ".");
+	assert_string_equal(st_dns_rcode_name(message.rcode), "BADCOOKIE");
 }
 
 TEST(shows_addresses_and_names_only)

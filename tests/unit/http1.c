@@ -10,7 +10,7 @@ TEST(frames_every_kind_of_body)
 		CALL("/c HEAD", "203") CALL("/d GET", "304") CALL("/e DELETE", "204")
 			CALL("http://h:1/f GET", "404!");
 	begin(ST_RPC_NEW_STREAM);
-	SEND(GET("/a?secret=1#top"));
+	SEND(GET("/a;jsessionid=secret?secret=1#top"));
 	RECEIVE("HTTP/1.1 200 OK\r\ncontent-LENGTH:  5 \r\n\r\nhello");
 	SEND("POST /b HTTP/1.1\r\nExpect: 100-continue\r\nTransfer-Encoding: chunked\r\n\r\n");
 	RECEIVE("HTTP/1.1 100 Continue\r\n\r\n");

@@ -16,6 +16,7 @@ TEST(a_start_is_recognised_and_none_of_its_prefixes_is_refused)
 	} starts[] = {
 		{ ST_SNIFF_DBUS, ST_STR_INIT("\0AUTH EXTERNAL\r\n") },
 		{ ST_SNIFF_DBUS, ST_STR_INIT("AUTH\r\n") },
+		{ ST_SNIFF_DBUS, ST_STR_INIT("\0AUTH\r\n") },
 		{ ST_SNIFF_DBUS, ST_STR_INIT("l\2\1\1\4\0\0\0\7\0\0\0\x08\0\0\0\5\1u\0") },
 		{ ST_SNIFF_DBUS, ST_STR_INIT("B\1\0\1\0\0\0\4\0\0\0\7\0\0\0\x40\1\1o\0") },
 		{ ST_SNIFF_VARLINK, ST_STR_INIT("{\"method\":") },

@@ -153,8 +153,12 @@ void st_rpc_end_status(struct st_rpc_stream *stream, struct st_rpc_pending *pend
 
 void st_rpc_end_all_unknown(struct st_rpc_stream *stream)
 {
-	while (stream->calls.oldest)
-		st_rpc_end(stream, stream->calls.oldest, ST_RPC_UNKNOWN);
+	// An HTTP status stands even if the rest of its response goes unseen. gRPC's comes last.
+	for (struct st_rpc_pending *oldest; (oldest = stream->calls.oldest);) {
+		if (strcmp(oldest->call.protocol, "grpc") == 0)
+			oldest->status = 0;
+		st_http_end(stream, oldest);
+	}
 }
 
 struct st_rpc_pending *st_rpc_find(struct st_rpc_stream *stream, bool client, uint64_t id,

@@ -5,8 +5,9 @@ struct st_str st_http_target(struct st_rpc_stream *stream, struct st_str target)
 {
 	target = st_str_split(&target, '?');
 	target = st_str_split(&target, '#');
+	// A path's parameters, like a query, can hold a session's id.
 	if (!target.size || target.data[0] == '/')
-		return target;
+		return st_str_split(&target, ';');
 	// What is left is "scheme://authority/path", or CONNECT's bare authority.
 	struct st_str rest = target;
 	st_str_split(&rest, ':');
@@ -15,7 +16,8 @@ struct st_str st_http_target(struct st_rpc_stream *stream, struct st_str target)
 	struct st_str authority = st_str_split(&rest, '/');
 	size_t user_size = authority.size - st_str_after_last(authority, '@').size;
 	st_buf_set(&stream->scratch, (struct st_str){ target.data, start });
-	st_buf_str(&stream->scratch, st_str_from(target, start + user_size));
+	target = st_str_from(target, start + user_size);
+	st_buf_str(&stream->scratch, st_str_split(&target, ';'));
 	return st_buf_view(&stream->scratch);
 }
 

@@ -151,7 +151,7 @@ static void read_response(struct st_rpc_stream *stream, const struct side *side,
 	if (!(side->opener.flags & NGHTTP2_FLAG_END_STREAM))
 		return;
 	// Where the content type was unreadable, a call may turn out to be gRPC only now.
-	if (hpack->has_grpc_status && (pending->call.protocol == grpc || hpack->behind))
+	if (hpack->has_grpc_status)
 		end_grpc(stream, pending, hpack->grpc_status);
 	else if (hpack->unreadable && (pending->call.protocol == grpc || !hpack->status))
 		st_rpc_end(stream, pending, ST_RPC_UNKNOWN);

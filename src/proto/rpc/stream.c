@@ -298,8 +298,11 @@ void st_rpc_shutdown(struct st_rpc_stream *stream, enum st_rpc_direction directi
 	for (struct st_rpc_pending *at = stream->calls.oldest, *newer; at; at = newer) {
 		newer = at->newer;
 		// A call that has lived through a gap may have been answered in it.
+		struct st_rpc_outcome outcome = at->gaps == stream->gaps ? closed : ST_RPC_UNKNOWN;
+		outcome.status = at->status;
+		outcome.has_status = at->status;
 		if (at->call.client != st_rpc_sending(stream))
-			st_rpc_end(stream, at, at->gaps == stream->gaps ? closed : ST_RPC_UNKNOWN);
+			st_rpc_end(stream, at, outcome);
 	}
 	stream->piece = NULL;
 }

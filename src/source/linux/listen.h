@@ -19,9 +19,6 @@
 // HTTP/1 whose bodies come in chunks. Their sizes are spread through it, so all of it is needed.
 #define ST_CARRIES_CHUNKS (ST_CARRIES_NOTHING + 1)
 
-// eBPF's copy is a constant that the loader fills in. Unless volatile, it is compiled as zeros.
-typedef const volatile struct st_listening st_wanted;
-
 // What a slot holds, as far as this matters. The first two mean "do not even look".
 enum st_hearing {
 	ST_DEAF_TO_WRITES = 1 << 0,
@@ -33,7 +30,8 @@ enum st_hearing {
 };
 
 // `start` is the path's first 16 bytes.
-ST_COLLECTING uint8_t st_hearing_of_file(st_wanted *wanted, const uint64_t start[2], uint64_t size)
+ST_COLLECTING uint8_t st_hearing_of_file(const struct st_listening *wanted, const uint64_t start[2],
+					 uint64_t size)
 {
 	bool sys = size > 5 && (start[0] & 0xffffffffff) == 0x2f7379732f; // "/sys/"
 	bool proc = size > 10 && start[0] == 0x79732f636f72702f &&
@@ -41,7 +39,7 @@ ST_COLLECTING uint8_t st_hearing_of_file(st_wanted *wanted, const uint64_t start
 	return wanted->settings && (sys || proc) ? ST_HEARS_SETTING : ST_DEAF;
 }
 
-ST_COLLECTING uint8_t st_hearing_of_socket(st_wanted *wanted, uint8_t kind,
+ST_COLLECTING uint8_t st_hearing_of_socket(const struct st_listening *wanted, uint8_t kind,
 					   const struct st_endpoints *endpoints)
 {
 	uint8_t datagrams = kind == ST_OBJECT_UDP ? ST_HEARS_DATAGRAMS : 0;
@@ -87,7 +85,7 @@ ST_COLLECTING bool st_is_addressed_to_dns(struct st_call_record *call,
 }
 
 // Returns an enum st_sniff, or ST_CARRIES_DNS.
-ST_COLLECTING uint8_t st_look(st_wanted *wanted, struct st_call_record *call,
+ST_COLLECTING uint8_t st_look(const struct st_listening *wanted, struct st_call_record *call,
 			      const struct st_call_plan *plan, uint8_t hearing)
 {
 	union st_sniff_head head = { 0 };

@@ -6,8 +6,18 @@
 #include "source/linux/listen.h"
 
 const volatile struct st_bpf_config config;
-#define PLANS ((const struct st_call_plan *)config.plans)
-#define LISTENING ((const struct st_listening *)&config.listening)
+
+// Without `volatile` the compiler could take the configuration for zeros, so this hides whose it
+// is.
+static __always_inline const void *configured(const volatile void *part)
+{
+	const void *pointer = (const void *)part;
+	asm("" : "+r"(pointer));
+	return pointer;
+}
+
+#define PLANS ((const struct st_call_plan *)configured(config.plans))
+#define LISTENING ((const struct st_listening *)configured(&config.listening))
 
 #include "source/linux/bpf/kernel/peek.h"
 
