@@ -30,7 +30,7 @@ static inline struct st_value *add_value(struct decoder *decoder, const struct s
 {
 	struct st_buf *values = &decoder->view->values;
 	struct st_value *value = (void *)st_buf_reserve(values, sizeof *value);
-	if (!value || value_count(decoder) >= ST_MAX_VALUES) {
+	if (!value || value_count(decoder) >= ST_MAX_VALUES(decoder->view->event->payload.size)) {
 		fail(decoder, value ? "too many values" : "out of memory");
 		return NULL;
 	}

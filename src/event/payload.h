@@ -4,7 +4,8 @@
 #include "base/buf.h"
 #include "event/event.h"
 
-#define ST_MAX_VALUES (1 << 21)
+// Empty structs and strings take no bytes, so a small payload could otherwise claim any number.
+#define ST_MAX_VALUES(payload_size) (4096 + 4 * (payload_size))
 #define ST_MAX_NESTING 32
 
 enum st_value_kind {

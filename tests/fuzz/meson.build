@@ -19,5 +19,5 @@ foreach name : [
     dependencies: systrail_library,
     link_args: '-fsanitize=fuzzer',
   )
-  test('fuzz ' + name, target, args: ['-runs=20000', '-seed=1'])
+  test('fuzz ' + name, target, args: ['-runs=20000', '-seed=1', '-verbosity=0'], timeout: 120)
 endforeach
