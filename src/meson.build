@@ -43,6 +43,7 @@ library_sources = files(
   'source/linux/bpf/few_types.c',
   'source/linux/bpf/object.c',
   'source/linux/bpf/prefilter.c',
+  'source/linux/bpf/programs.c',
   'source/linux/bpf/rings.c',
   'source/linux/call_table.c',
   'source/linux/calls.c',

@@ -9,7 +9,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from tracing import AS_NOBODY, PYTHON, SYSTRAIL, process_state, program, run, wait_until
+from tracing import AS_NOBODY, LOAD, PYTHON, SYSTRAIL, process_state, program, run, wait_until
 
 
 def python(trace, script, **options):
@@ -216,3 +216,11 @@ def test_a_descendant_that_is_orphaned_before_its_first_call(trace):
     (trace.folder / "fifo").write_text("\n")
     wait_until(lambda: b'/by-orphan"' in trace.saved.read_bytes())
     assert interrupt(trace, tracer).named("FileIO/Create", path=f"{trace.folder}/by-orphan")
+
+
+@pytest.mark.native_speed
+def test_joining_and_leaving_a_busy_process_loses_nothing(trace):
+    target = trace.spawn(LOAD, "rw", 10**9, ".")
+    result = trace.plain("--duration", "0.3", "-o", "none", target.pid)
+    assert "rw.dat' Total" in result.stderr and "lost" not in result.stderr
+    assert target.poll() is None

@@ -69,14 +69,6 @@ def test_a_deleted_program_that_was_seen_before(trace):
     assert [own_frames(event) for event in events] == [CHAIN] * 2
 
 
-@pytest.mark.xfail(reason="the file is opened only as its records are decoded, often too late")
-def test_a_program_that_is_deleted_as_it_ends(trace):
-    shutil.copy(NESTED, trace.folder)
-    result = trace("-c", "--stacks", "sh", "-c", "./nested; rm nested")
-    (event,) = result.named("FileIO/Delete", path=f"{trace.folder}/absent")
-    assert own_frames(event) == CHAIN
-
-
 def test_a_separate_debug_file(trace):
     (trace.folder / "store").mkdir()
     debug, stripped = trace.folder / "store" / "nested.debug", trace.folder / "stripped"

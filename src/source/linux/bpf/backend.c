@@ -1,7 +1,7 @@
 // The eBPF back end.
 #include "source/linux/backend.h"
 
-#include "source/linux/bpf/object.h"
+#include "source/linux/bpf/programs.h"
 #include "source/linux/bpf/prefilter.h"
 #include "source/linux/bpf/rings.h"
 #include "source/linux/clock.h"
@@ -9,14 +9,10 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-// The same programs twice: with loads that need Linux 6.2, and with helper calls in their place.
-extern const struct st_str st_tracer_direct, st_tracer_portable;
 
 #define BUFFER_BUDGET (32 * ST_MIB)
 #define SMALLEST_DEFAULT_RING (4 * ST_MIB)
@@ -26,7 +22,7 @@ extern const struct st_str st_tracer_direct, st_tracer_portable;
 
 struct bpf_backend {
 	struct st_backend backend;
-	struct st_bpf_object programs;
+	struct st_bpf_programs programs;
 	struct st_rings rings;
 	struct st_bpf_config config;
 
@@ -65,74 +61,12 @@ static bool configure(struct bpf_backend *self, const struct st_trace_options *o
 	return true;
 }
 
-static struct bpf_map *ring_map(const struct bpf_backend *self, uint32_t index)
-{
-	char name[16];
-	snprintf(name, sizeof name, "ring%u", index);
-	return bpf_object__find_map_by_name(self->programs.object, name);
-}
-
-// What each program is for, by the start of its name. The rest are always needed.
-static const struct {
-	const char *prefix;
-	uint32_t handlers;
-	bool optional; // a kernel may lack its tracepoint
-} purposes[] = {
-	{ "on_enter", ST_HANDLER_PROCESS, false },
-	{ "on_exit", ST_HANDLER_PROCESS, false },
-	{ "on_signal", ST_HANDLER_PROCESS, false },
-	{ "on_tcp", ST_HANDLER_TCP, false },
-	{ "on_uring", ST_HANDLER_FILE | ST_HANDLER_TCP | ST_HANDLER_UDP, true },
-};
-
-static void choose_program(struct bpf_backend *self, struct bpf_program *program, uint32_t handlers,
-			   const struct btf *kernel)
-{
-	const char *name = bpf_program__name(program);
-	for (size_t i = 0; i < ST_COUNT(purposes); i++) {
-		if (!st_str_starts(st_str_of(name), st_str_of(purposes[i].prefix)))
-			continue;
-		int arguments =
-			purposes[i].optional ? st_bpf_tracepoint_arguments(kernel, program) : 0;
-		bpf_program__set_autoload(program,
-					  handlers & purposes[i].handlers && arguments >= 0);
-		if (strcmp(name, "on_uring_complete") == 0)
-			self->config.completion_by_pointer = arguments == 3;
-	}
-}
-
-static bool load(struct bpf_backend *self, const struct st_trace_options *options,
-		 struct st_error *error)
-{
-	struct bpf_program *program;
-	struct btf *kernel = st_bpf_kernel_types(error);
-	bool direct =
-		kernel && btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) >= 0;
-	self->config.word_type =
-		direct ? (uint32_t)btf__find_by_name_kind(kernel, "timespec64", BTF_KIND_STRUCT)
-		       : 0;
-	bool opened = kernel && st_bpf_object_open(&self->programs,
-						   direct ? st_tracer_direct : st_tracer_portable,
-						   kernel, error);
-	if (opened)
-		bpf_object__for_each_program(program, self->programs.object)
-			choose_program(self, program, options->statistics ? 0 : options->handlers,
-				       kernel);
-	btf__free(kernel);
-	for (uint32_t i = 0; opened && i < ST_MAX_RINGS; i++)
-		bpf_map__set_max_entries(ring_map(self, i), i < self->config.ring_count
-								    ? self->config.ring_size
-								    : (uint32_t)getpagesize());
-	return opened && st_bpf_object_configure(&self->programs, ST_BYTES(self->config), error) &&
-	       st_bpf_object_load(&self->programs, error);
-}
-
 static bool map_rings(struct bpf_backend *self, struct st_error *error)
 {
-	self->counters_fd = bpf_object__find_map_fd_by_name(self->programs.object, ".bss");
+	self->counters_fd = bpf_object__find_map_fd_by_name(self->programs.maps.object, ".bss");
 	self->backend.fd = epoll_create1(EPOLL_CLOEXEC);
 	for (uint32_t i = 0; i < self->config.ring_count; i++) {
-		int fd = bpf_map__fd(ring_map(self, i));
+		int fd = bpf_map__fd(st_bpf_ring_map(&self->programs.maps, i));
 		// Edge-triggered, because the newest records stay in the ring while they settle.
 		if (epoll_ctl(self->backend.fd, EPOLL_CTL_ADD, fd,
 			      &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) != 0)
@@ -146,7 +80,7 @@ static bool map_rings(struct bpf_backend *self, struct st_error *error)
 static bool list_family(const struct bpf_backend *self)
 {
 	struct st_buf pids = { 0 };
-	int family = bpf_object__find_map_fd_by_name(self->programs.object, "family");
+	int family = bpf_object__find_map_fd_by_name(self->programs.maps.object, "family");
 	if (self->config.scope == ST_SCOPE_ATTACHED && self->config.follow_children &&
 	    st_proc_is_ours())
 		st_proc_family(self->config.target, true, &pids);
@@ -163,7 +97,7 @@ static bool follow(struct st_backend *backend, uint32_t pid, int pidfd, struct s
 {
 	struct bpf_backend *self = (struct bpf_backend *)backend;
 	struct st_task_state state = { .mode = ST_MODE_ARMED };
-	int tasks = bpf_object__find_map_fd_by_name(self->programs.object, "tasks");
+	int tasks = bpf_object__find_map_fd_by_name(self->programs.maps.object, "tasks");
 	return self->config.scope != ST_SCOPE_LAUNCHED ||
 	       bpf_map_update_elem(tasks, &pidfd, &state, BPF_ANY) == 0 ||
 	       st_fail_errno(error, "cannot mark process %u for tracing", pid);
@@ -173,7 +107,7 @@ static struct st_entry entry(struct st_backend *backend, uint32_t tid)
 {
 	const struct bpf_backend *self = (struct bpf_backend *)backend;
 	struct st_entry found = { 0 };
-	int entries = bpf_object__find_map_fd_by_name(self->programs.object, "entries");
+	int entries = bpf_object__find_map_fd_by_name(self->programs.maps.object, "entries");
 	bpf_map_lookup_elem(entries, &(uint32_t){ tid % ST_ENTRIES }, &found);
 	return found;
 }
@@ -181,7 +115,7 @@ static struct st_entry entry(struct st_backend *backend, uint32_t tid)
 static void ignore_socket(struct st_backend *backend, uint64_t inode)
 {
 	const struct bpf_backend *self = (struct bpf_backend *)backend;
-	int interests = bpf_object__find_map_fd_by_name(self->programs.object, "interests");
+	int interests = bpf_object__find_map_fd_by_name(self->programs.maps.object, "interests");
 	bpf_map_update_elem(interests, &inode,
 			    &(struct st_interest){ .carries = ST_CARRIES_NOTHING }, BPF_EXIST);
 }
@@ -218,7 +152,7 @@ static enum st_drained drain(struct st_backend *backend, struct st_backlog *back
 static void halt(struct st_backend *backend, struct st_trace_report *report)
 {
 	struct bpf_backend *self = (struct bpf_backend *)backend;
-	report->skipped_runs = st_bpf_object_detach(&self->programs);
+	report->skipped_runs = st_bpf_programs_detach(&self->programs);
 	self->halted = true;
 }
 
@@ -226,7 +160,7 @@ static void close_backend(struct st_backend *backend)
 {
 	struct bpf_backend *self = (struct bpf_backend *)backend;
 	st_rings_free(&self->rings);
-	st_bpf_object_close(&self->programs);
+	st_bpf_programs_close(&self->programs);
 	if (backend->fd >= 0)
 		close(backend->fd);
 	free(self);
@@ -243,9 +177,11 @@ struct st_backend *st_bpf_open(const struct st_trace_options *options, const str
 	self->backend = (struct st_backend){ "eBPF",	    -1,	  follow,	drain, entry,
 					     ignore_socket, halt, close_backend };
 	st_bpf_set_verbose(options->verbose);
-	if (configure(self, options, calls, error) && load(self, options, error) &&
+	if (configure(self, options, calls, error) &&
+	    st_bpf_programs_load(&self->programs, &self->config,
+				 options->statistics ? 0 : options->handlers, error) &&
 	    map_rings(self, error) && list_family(self) &&
-	    st_bpf_object_attach(&self->programs, error))
+	    st_bpf_programs_attach(&self->programs, error))
 		return &self->backend;
 	close_backend(&self->backend);
 	return NULL;

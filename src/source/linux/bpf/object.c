@@ -87,18 +87,26 @@ bool st_bpf_object_load(struct st_bpf_object *self, struct st_error *error)
 	return bpf_object__load(self->object) == 0 || explain_refusal("load", error);
 }
 
-bool st_bpf_object_attach(struct st_bpf_object *self, struct st_error *error)
+static bool attach_some(struct st_bpf_object *self, bool entries)
 {
 	struct bpf_program *program;
 	bpf_object__for_each_program(program, self->object) {
-		if (!bpf_program__autoload(program))
+		if (!bpf_program__autoload(program) || (strcmp(bpf_program__section_name(program),
+							       "tp_btf/sys_enter") == 0) != entries)
 			continue;
 		if (self->link_count == ST_MAX_LINKS ||
 		    !(self->links[self->link_count] = bpf_program__attach(program)))
-			return explain_refusal("attach", error);
+			return false;
 		self->link_count++;
 	}
 	return true;
+}
+
+// Entries come last, and so go first: a call whose entry is seen but not its exit counts as lost.
+bool st_bpf_object_attach(struct st_bpf_object *self, struct st_error *error)
+{
+	return (attach_some(self, false) && attach_some(self, true)) ||
+	       explain_refusal("attach", error);
 }
 
 uint64_t st_bpf_object_detach(struct st_bpf_object *self)
