@@ -16,7 +16,7 @@ SUITES = {suite.__name__: suite for suite in live.SUITES}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"some of: {', '.join(SUITES)}")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     # perf and bpftrace need tracefs. `make bench` gives us a mount namespace of our own.
     subprocess.call(["mount", "-t", "tracefs", "nodev", "/sys/kernel/tracing"])

@@ -71,6 +71,7 @@ library_sources = files(
   'source/linux/proc/sockets.c',
   'source/linux/ptrace/backend.c',
   'source/linux/ptrace/calls.c',
+  'source/linux/ptrace/company.c',
   'source/linux/ptrace/connections.c',
   'source/linux/ptrace/data.c',
   'source/linux/ptrace/lives.c',

@@ -92,3 +92,18 @@ ctypes.CDLL(None).pthread_exit(None)
     assert result.named("FileIO/Create", path=f"{trace.folder}/late")
     assert [event["name"] for event in result.events[-2:]] == ["Thread/Stop", "Process/Stop"]
     assert result.events[-1]["fields"]["exit_code"] == 4
+
+
+AFFINITY = """
+import os, threading, time
+def busy():
+    for _ in range(300): os.access("/", os.F_OK)
+busy(); print(os.sched_getaffinity(0))
+busy(); thread = threading.Thread(target=lambda: print(os.sched_getaffinity(0))); thread.start()
+thread.join(); busy(); os.system("nproc")
+busy(); time.sleep(0.5); print([x for x in open("/proc/self/status") if "Cpus_allowed:" in x])
+"""
+
+
+def test_a_busy_thread_keeps_its_processors_as_far_as_it_can_tell(ptrace):
+    assert ptrace(PYTHON, "-Suc", AFFINITY).stdout == run(PYTHON, "-Suc", AFFINITY).stdout

@@ -23,6 +23,11 @@ static const struct {
 	{ "io_uring_setup", ST_MAKES_URING },
 	{ "restart_syscall", ST_RESTARTS },
 	{ "clone", ST_CLONES },
+	{ "clone3", ST_USES_AFFINITY },
+	{ "fork", ST_USES_AFFINITY },
+	{ "vfork", ST_USES_AFFINITY },
+	{ "sched_getaffinity", ST_USES_AFFINITY },
+	{ "sched_setaffinity", ST_USES_AFFINITY },
 };
 
 struct ptrace_backend {

@@ -154,8 +154,12 @@ void st_tracee_enter(struct st_tracer *tracer, struct st_tracee *tracee,
 	if (narrow)
 		st_normalise_32_bit_call(call, tracer->setup->calls->plans);
 	tracee->collecting = begin_call(tracer, tracee, plan_of(tracer, tracee));
-	tracee->in_call = tracee->collecting || tracee->mode == ST_TRACEE_ARMED ||
-			  tracer->setup->specials[call->call];
+	enum st_special_call special = tracer->setup->specials[call->call];
+	bool exit_matters = special == ST_CLONES ? call->args[0] & CLONE_UNTRACED
+						 : special && special != ST_USES_AFFINITY;
+	tracee->in_call = tracee->collecting || tracee->mode == ST_TRACEE_ARMED || exit_matters;
+	if (special == ST_MAKES_URING || special == ST_CLONES || special == ST_USES_AFFINITY)
+		st_company_part(&tracer->company);
 	call->head.time = st_record_time(); // our own work is not the call's
 	note_entry(tracer->setup, tracee);
 }

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sched.h>
 #include <seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -18,13 +17,9 @@
 	st_buf_str(program, ST_BYTES(((const struct sock_filter[]){ __VA_ARGS__ })))
 
 // Anonymous mappings and fcntl's flags are common, and not worth a stop.
-static void add_call(struct st_buf *program, uint32_t number, const struct st_call_plan *plan,
-		     enum st_special_call special)
+static void add_call(struct st_buf *program, uint32_t number, const struct st_call_plan *plan)
 {
-	if (special == ST_CLONES)
-		ADD(program, IF(JEQ, number, 0, 4), LOAD(args[0]), IF(JSET, CLONE_UNTRACED, 1, 0),
-		    RETURN(ALLOW), RETURN(TRACE));
-	else if (plan->action == ST_COLLECT_IF_FILE_BACKED && !plan->in_memory)
+	if (plan->action == ST_COLLECT_IF_FILE_BACKED && !plan->in_memory)
 		ADD(program, IF(JEQ, number, 0, 4), LOAD(args[3]), IF(JSET, ST_MAP_ANONYMOUS, 0, 1),
 		    RETURN(ALLOW), RETURN(TRACE));
 	else if (plan->action == ST_COLLECT_IF_LOCKING)
@@ -43,7 +38,7 @@ static void add_abi(struct st_buf *program, const struct st_tracer_setup *setup,
 		uint8_t special = setup->specials[base + number];
 		if (setup->calls->plans[base + number].action >= ST_COLLECT ||
 		    (special && special != ST_RESTARTS))
-			add_call(&calls, number, &setup->calls->plans[base + number], special);
+			add_call(&calls, number, &setup->calls->plans[base + number]);
 	}
 	ADD(&calls, RETURN(ALLOW));
 	ADD(program, IF(JEQ, architecture, 1, 0),

@@ -132,6 +132,12 @@ static void handle(struct st_tracer *tracer, struct stop stop)
 {
 	struct st_tracee *tracee = st_tracer_find(tracer, (uint32_t)stop.tid);
 	int signal = WSTOPSIG(stop.status), event = stop.status >> 16;
+	// Only a launched command: one that we attach to would stay moved if we were killed.
+	if (tracer->setup->launched && is_traced(tracer, tracee) && WIFSTOPPED(stop.status) &&
+	    (signal == SYSCALL_STOP || event == PTRACE_EVENT_SECCOMP))
+		st_company_note_stop(&tracer->company, tracee->tid);
+	else
+		st_company_part(&tracer->company);
 	if (!WIFSTOPPED(stop.status)) {
 		if (tracee)
 			st_tracee_exit(tracer, tracee, stop.status);
@@ -201,14 +207,18 @@ static void record_until_halted(struct st_tracer *tracer)
 	for (int count; (count = handle_stops(tracer)) >= 0;) {
 		uint64_t now = st_record_time();
 		last_stop = count ? now : last_stop;
-		bool idle = !count && (!can_spin || now < spin_from || now - last_stop > SPIN_TIME);
+		bool idle = !count && (!can_spin || tracer->company.guest || now < spin_from ||
+				       now - last_stop > SPIN_TIME);
 		if (idle && now - last_send < SEND_EVERY && wait_for_stop(SEND_EVERY))
 			continue;
+		// It has paused, or shares a processor with something else.
+		if (idle && (now - last_send < SEND_EVERY || now - last_stop > SLOW_YIELD))
+			st_company_part(&tracer->company);
 		if (idle || now - last_send > SEND_EVERY ||
 		    tracer->out.size > ST_TRACER_MESSAGE_MAX) {
 			send_records(tracer);
 			last_send = now;
-			if (take_signal(idle))
+			if (take_signal(idle && !tracer->company.guest))
 				break;
 		} else if (!count) {
 			sched_yield();
@@ -219,6 +229,7 @@ static void record_until_halted(struct st_tracer *tracer)
 	// The target's own exit may be what ended the trace, and be behind its threads'.
 	for (int turn = 0; turn < 4 && handle_stops(tracer) > 0; turn++)
 		continue;
+	st_company_part(&tracer->company);
 	if (tracer->setup->launched && tracer->tracees.count)
 		st_tracer_notice(
 			tracer,

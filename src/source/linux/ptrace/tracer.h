@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "source/linux/calls.h"
 #include "source/linux/proc/probe.h"
+#include "source/linux/ptrace/company.h"
 
 #include <sys/ptrace.h>
 
@@ -18,7 +19,8 @@ enum st_special_call {
 	ST_ASKS_SOCKET,	 // getsockopt, which is how a program learns the end of a connect
 	ST_CHANGES_ROOT, // so all names change
 	ST_MAKES_URING,
-	ST_CLONES, // only with CLONE_UNTRACED
+	ST_CLONES,
+	ST_USES_AFFINITY, // asks for a thread's processors, sets them or passes them on
 	ST_RESTARTS,
 };
 
@@ -84,6 +86,7 @@ struct st_tracer {
 	struct st_buf out; // records that have yet to be sent
 	struct st_buf scratch, items;
 	struct st_probe probe;
+	struct st_company company;
 };
 
 void st_tracer_notice(struct st_tracer *tracer, const char *format, ...) ST_PRINTF(2, 3);
