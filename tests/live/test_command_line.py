@@ -79,7 +79,8 @@ def test_exit_statuses(trace):
 
 
 def test_the_command_inherits_nothing_of_ours(trace):
-    script = "ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/$$/status; nice"
+    # Of the signal sets, only the first 32: the C library takes over the next for its threads.
+    script = "ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/$$/status | grep -oE '.{8}$'; nice"
     assert trace("sh", "-c", script).stdout == run("sh", "-c", script).stdout
 
 

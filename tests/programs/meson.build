@@ -20,7 +20,9 @@ endforeach
 executable('uring', 'uring.c', 'expect.c', dependencies: dependency('liburing', include_type: 'system'))
 executable('crowd', 'crowd.c', dependencies: dependency('threads'))
 executable('confine', 'confine.c', dependencies: dependency('libseccomp'))
-executable('oncrpc', 'oncrpc.c', dependencies: dependency('libtirpc', include_type: 'system'))
+if not meson.is_cross_build()
+  executable('oncrpc', 'oncrpc.c', dependencies: dependency('libtirpc', include_type: 'system'))
+endif
 
 foreach suffix, flags : variants
   executable(

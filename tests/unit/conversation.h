@@ -87,7 +87,7 @@ static inline enum st_rpc_verdict feed(enum st_rpc_direction direction, struct s
 {
 	char *copy = bytes.size ? malloc(bytes.size) : NULL;
 	if (copy)
-		memcpy(copy, bytes.data, bytes.size);
+		st_copy(copy, bytes.data, bytes.size);
 	talk.time += 10;
 	struct st_rpc_piece piece = {
 		direction, talk.time, (uint32_t)talk.time, { copy, bytes.size }, missing, talk.peer,

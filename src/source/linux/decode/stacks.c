@@ -42,19 +42,19 @@ static struct st_stack_copy *copy_for(struct st_decoder *decoder, uint32_t tid)
 	return thread ? thread->stack : NULL;
 }
 
-void st_decode_stack(struct st_decoder *decoder, const struct st_record *record)
+void st_decode_stack(struct st_decoder *decoder, const struct st_record *head)
 {
-	struct st_stack_copy *copy = copy_for(decoder, record->tid);
-	struct st_str tail = { (const char *)(record + 1), record->size - sizeof *record };
+	struct st_stack_copy *copy = copy_for(decoder, head->tid);
+	struct st_str tail = { (const char *)(head + 1), head->size - sizeof *head };
 	if (!copy)
 		return;
-	if (record->type == ST_RECORD_REGISTERS) {
-		copy->registers = *(const struct st_registers_record *)(const void *)record;
+	if (head->type == ST_RECORD_REGISTERS) {
+		copy->registers = *(const struct st_registers_record *)(const void *)head;
 		copy->bytes.size = 0;
-	} else if (record->type == ST_RECORD_KERNEL_STACK) {
-		copy->kernel_time = record->time;
+	} else if (head->type == ST_RECORD_KERNEL_STACK) {
+		copy->kernel_time = head->time;
 		st_buf_set(&copy->kernel, tail);
-	} else if (record->time == copy->registers.head.time) {
+	} else if (head->time == copy->registers.head.time) {
 		st_buf_str(&copy->bytes, tail);
 	}
 }

@@ -169,7 +169,7 @@ static void make_absolute(struct st_probe *probe, uint32_t tid)
 {
 	struct st_str name = st_buf_view(&probe->text);
 	struct st_buf path = { 0 };
-	if (name.size == 0 || !name.data[0] || name.data[0] == '/' ||
+	if (!name.data || name.size == 0 || !name.data[0] || name.data[0] == '/' ||
 	    !st_proc_link(st_proc_path(tid, "cwd"), &probe->scratch))
 		return;
 	st_path_join(&path, st_buf_view(&probe->scratch), st_str_split(&name, '\0'));
