@@ -21,7 +21,14 @@ def inside(trace):
     (trace.folder / "resolv.conf").write_text("nameserver 127.0.0.1\noptions timeout:30\n")
     server = trace.spawn("unshare", "--net", "--mount", "sh", "-ec", SERVER)
     assert "started" in server.stderr.readline()
-    return ["nsenter", f"--target={server.pid}", "--net", "--mount", f"--wd={trace.folder}"]
+    return [
+        "nsenter",
+        f"--target={server.pid}",
+        "--net",
+        "--mount",
+        "--root",
+        f"--wd={trace.folder}",
+    ]
 
 
 def answers(trace, result):

@@ -63,7 +63,8 @@ child = os.fork()
 if not child:
     signal.signal(signal.SIGTERM, lambda *_: os._exit(9))
     os.kill(os.getpid(), signal.SIGSTOP)
-    open("resumed", "w"); time.sleep(100)
+    open("resumed", "w")
+    while True: time.sleep(0.01)  # Python can miss a signal that comes just before one long sleep
 print(os.WSTOPSIG(os.waitpid(child, os.WUNTRACED)[1]))
 time.sleep(0.3); print(os.path.exists("resumed"))
 os.kill(child, signal.SIGCONT)
